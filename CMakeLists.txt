@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.20)
+project(reins VERSION 0.1.0 LANGUAGES C)
+
+option(REINS_PROGRAM "Build the engine and the reins program, which need libllama" ON)
+option(REINS_TESTS "Build the tests" ON)
+option(REINS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(REINS_WERROR "Make compiler warnings errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
+# Without fused multiply-adds, every instruction set rounds alike and picks the same tokens.
+add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion
+                    -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla)
+if(REINS_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(REINS_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+include(cmake/Dependencies.cmake)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/core/*.c)
+add_library(reins_core STATIC ${core_sources})
+set_target_properties(reins_core PROPERTIES OUTPUT_NAME reins)
+target_include_directories(reins_core PUBLIC include src)
+target_link_libraries(reins_core PUBLIC deps::utf8proc m)
+
+if(REINS_TESTS)
+  enable_testing()
+endif()

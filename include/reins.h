@@ -1,0 +1,192 @@
+/* libreins: exact control over what a language model writes. Logits in, token out.
+ *
+ *   reins_vocab       the model's tokens                     immutable, shared between threads
+ *   reins_options     settings by name                       mutable, one thread at a time
+ *   reins_rules       script, bans and stops, compiled       immutable, shared between threads
+ *   reins_generation  one sequence being written             mutable, one thread at a time
+ *
+ * All control state of a generation is a function of the rules, the seed, the tokens so far and
+ * the record of what the bans rejected. Taking tokens back therefore restores it exactly.
+ *
+ * The library has no globals, opens no files, never prints and never exits. Every `_free` accepts
+ * NULL, and every `error` may be NULL. Text goes in as a pointer and a size in bytes, and is
+ * copied. docs/library.md walks through a host loop. */
+#ifndef REINS_H
+#define REINS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define REINS_VERSION "0.1.0"
+
+#if defined(__GNUC__)
+#define REINS_API __attribute__((visibility("default")))
+#else
+#define REINS_API
+#endif
+
+/* ---- Errors ---------------------------------------------------------------------------------- */
+
+/* Later releases may add statuses. Treat any other than REINS_OK as a failure. */
+typedef enum reins_status {
+    REINS_OK = 0,
+    REINS_ERROR_INPUT = 1,  /* a bad option, script or argument, or a stated limit exceeded */
+    REINS_ERROR_MEMORY = 2, /* an allocation failed */
+    REINS_ERROR_FAILED = 3  /* the job could not go on, for example on NaN logits */
+} reins_status;
+
+/* Filled when a call fails, and left alone when it succeeds. */
+typedef struct reins_error {
+    reins_status status;
+    int32_t line;      /* in a script, from 1; 0 where the error has no place */
+    int32_t column;    /* in characters, from 1; 0 likewise */
+    char message[500]; /* one line of UTF-8 for a person, free of control characters */
+} reins_error;
+
+/* ---- Vocabulary ------------------------------------------------------------------------------ */
+
+typedef int32_t reins_token;
+#define REINS_NO_TOKEN (-1)
+
+enum {
+    REINS_PIECE_SPECIAL = 1 << 0, /* markup such as <think>: scripts and stops see it, bans don't */
+    REINS_PIECE_HIDDEN = 1 << 1,  /* special, and left out of the text unless `special` is set */
+    REINS_PIECE_END = 1 << 2      /* ends the generation; never part of the text */
+};
+
+/* What one token spells. The bytes need not be whole characters. */
+typedef struct reins_piece {
+    const char *bytes;
+    uint32_t size;
+    uint32_t flags;
+} reins_piece;
+
+/* The host's tokenizer, with special tokens recognised and none added. Returns how many tokens it
+ * wrote, or a negative number if they don't fit. Called from whichever threads compile rules. */
+typedef int32_t (*reins_tokenizer)(void *user, const char *text, size_t size, reins_token *tokens,
+                                   int32_t capacity);
+
+typedef struct reins_vocab reins_vocab;
+
+/* Copies `count` pieces, indexed by token id. `user` must outlive the vocabulary. Where
+ * `tokenizer` is NULL, or its tokens don't spell a phrase exactly, the phrase is spelled with the
+ * fewest tokens. Returns NULL on failure. */
+REINS_API reins_vocab *reins_vocab_new(const reins_piece *pieces, int32_t count,
+                                       reins_tokenizer tokenizer, void *user, reins_error *error);
+REINS_API void reins_vocab_free(reins_vocab *vocab);
+
+/* ---- Options --------------------------------------------------------------------------------- */
+
+typedef struct reins_options reins_options;
+
+/* Every option at its default. Returns NULL if memory runs out. */
+REINS_API reins_options *reins_options_new(void);
+REINS_API void reins_options_free(reins_options *options);
+
+/* Sets the option with this name or alias (docs/options.md) from its text: "temp" to "0.7",
+ * "script" to a script's source. A list, such as "banned_strings", gains one entry per call. On
+ * failure the options are unchanged. */
+REINS_API reins_status reins_options_set(reins_options *options, const char *name,
+                                         const char *value, size_t size, reins_error *error);
+
+/* ---- Rules ----------------------------------------------------------------------------------- */
+
+typedef struct reins_rules reins_rules;
+
+/* Compiles the options that docs/options.md lists as rules. `vocab` must outlive the result;
+ * `options` need not. Returns NULL on failure. */
+REINS_API reins_rules *reins_rules_new(const reins_vocab *vocab, const reins_options *options,
+                                       reins_error *error);
+REINS_API void reins_rules_free(reins_rules *rules);
+
+/* Receives a likely mistake. `line` and `column` are in the script, or 0. The message lasts for
+ * the call. */
+typedef void (*reins_warning_sink)(void *user, int32_t line, int32_t column, const char *message);
+
+/* Fails as compiling would on a bad script or ban, and reports likely mistakes to `sink`. `vocab`
+ * may be NULL, which skips what depends on the model's tokens. */
+REINS_API reins_status reins_check(const reins_vocab *vocab, const reins_options *options,
+                                   reins_warning_sink sink, void *user, reins_error *error);
+
+/* ---- Generation ------------------------------------------------------------------------------ */
+
+typedef struct reins_generation reins_generation;
+
+/* Later releases may add endings. Treat any other than REINS_RUNNING as the end. */
+typedef enum reins_finish {
+    REINS_RUNNING = 0,
+    REINS_FINISH_STOP = 1,     /* an end token or a stop string */
+    REINS_FINISH_LENGTH = 2,   /* `max_tokens` */
+    REINS_FINISH_DEAD_END = 3, /* the bans and masks left no token to choose */
+    REINS_FINISH_CANCELLED = 4 /* reins_generation_cancel */
+} reins_finish;
+
+/* What to do with the model: keep the first `position` generated tokens, drop the rest, then add
+ * `token` if there is one. The next logits are those that follow the sequence as it then stands,
+ * so with REINS_NO_TOKEN the host decodes its last remaining token again. */
+typedef struct reins_step {
+    int32_t position;
+    reins_token token;
+    reins_finish finish;
+} reins_step;
+
+/* Starts a sequence after `prompt`. Of `options`, reads all but the rules. `rules` must outlive the
+ * result; the other arguments need not. Returns NULL on failure. */
+REINS_API reins_generation *reins_generation_new(const reins_rules *rules,
+                                                 const reins_options *options,
+                                                 const reins_token *prompt, int32_t prompt_length,
+                                                 reins_error *error);
+REINS_API void reins_generation_free(reins_generation *generation);
+
+/* Chooses what follows. `logits` has one value for each token of the vocabulary, and is only read.
+ * -INFINITY masks a token; NaN or +INFINITY is a failure that leaves the generation as it was.
+ * After REINS_ERROR_MEMORY the generation can only be cancelled, read and freed. */
+REINS_API reins_status reins_generation_sample(reins_generation *generation, const float *logits,
+                                               reins_step *step, reins_error *error);
+
+/* The text that has become safe to show since the last call: whole UTF-8 characters, never taken
+ * back, followed by a NUL that `*size` doesn't count. Valid until the next call on `generation`. */
+REINS_API const char *reins_generation_release(reins_generation *generation, size_t *size);
+
+/* Adds a token that the host chose. Every control follows it, but it is neither judged nor
+ * released: a ban or a stop that it completes only shows in the trace. */
+REINS_API reins_status reins_generation_accept(reins_generation *generation, reins_token token,
+                                               reins_error *error);
+
+/* Takes back all generated tokens from `position` on. Released tokens can't be taken back. */
+REINS_API reins_status reins_generation_rewind(reins_generation *generation, int32_t position,
+                                               reins_error *error);
+
+/* Ends the generation now, and releases as much of the held text as the bans allow. */
+REINS_API void reins_generation_cancel(reins_generation *generation);
+
+/* The generated tokens that stand, held ones included. Valid until the generation changes. */
+REINS_API const reins_token *reins_generation_tokens(const reins_generation *generation,
+                                                     int32_t *count);
+
+/* A figure by name, or -1 for a name that this release doesn't know: "seed" (the one in use, also
+ * where it was drawn at random), "rewinds", "released" (tokens). */
+REINS_API int64_t reins_generation_stat(const reins_generation *generation, const char *name);
+
+/* ---- Trace ----------------------------------------------------------------------------------- */
+
+/* Receives one event as a JSON object without a newline (docs/trace.md). The text lasts for the
+ * call, during which the generation must not be used. */
+typedef void (*reins_trace_sink)(void *user, const char *json, size_t size);
+
+/* Sends all later events to `sink`. NULL turns the trace off. */
+REINS_API void reins_generation_trace(reins_generation *generation, reins_trace_sink sink,
+                                      void *user);
+
+/* Sends a `next` event to the trace: what is in force for the token that would follow. */
+REINS_API reins_status reins_generation_explain(reins_generation *generation, reins_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,131 @@
+/* The rows of options.def, and finding one by any of its spellings. */
+#include "core/options.h"
+#include "core/slice.h"
+
+#include <math.h>
+
+#define INT_LIMIT 2147483647.0
+#define SEED_LIMIT 9007199254740991.0 /* the largest that JSON carries exactly */
+
+const option_row option_table[OPTION_COUNT] = {
+#define GROUP(id, title, commands)
+#define OPTION(name, aliases, type, fallback, lowest, highest, traits, value, help)                \
+    {#name, aliases, OPTION_##type, traits, fallback, lowest, highest, value, help},
+#include "core/options.def"
+};
+
+/* Numbers the options again with a marker before each group. A marker takes the number of the
+ * option after it, so FIRST_x is the id of group x's first option. */
+enum {
+#define GROUP(id, title, commands) FIRST_##id, BEFORE_##id = FIRST_##id - 1,
+#define OPTION(name, ...) COUNTED_##name,
+#include "core/options.def"
+};
+
+enum { RUN = COMMAND_RUN, CHECK = COMMAND_CHECK, EXPLAIN = COMMAND_EXPLAIN, BENCH = COMMAND_BENCH };
+
+const option_group option_groups[] = {
+#define GROUP(id, title, commands) {title, commands, (option_id)FIRST_##id},
+#define OPTION(...)
+#include "core/options.def"
+    {NULL, 0, OPTION_COUNT},
+};
+
+const option_group *option_group_of(option_id id) {
+    const option_group *group = option_groups;
+    while (group[1].first <= id) {
+        group++;
+    }
+    return group;
+}
+
+bool option_next_spelling(option_id id, option_spelling *spelling) {
+    if (!spelling->text.bytes) {
+        spelling->text = slice_of(option_table[id].name);
+        spelling->rest = slice_of(option_table[id].aliases);
+        return true;
+    }
+    if (!slice_split(&spelling->rest, " ", &spelling->text)) {
+        return false;
+    }
+    spelling->negates = slice_starts_with(spelling->text, "!");
+    spelling->text = slice_from(spelling->text, spelling->negates);
+    spelling->is_flag = slice_starts_with(spelling->text, "-");
+    return true;
+}
+
+option_id option_find(slice text, bool *negates) {
+    slice name = slice_starts_with(text, "--") ? slice_from(text, 2) : text;
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
+        for (option_spelling spelling = {0}; option_next_spelling(id, &spelling);) {
+            /* llama.cpp's short flags differ by letter case, as -c and -C do. */
+            bool found = spelling.is_flag ? text.size == spelling.text.size &&
+                                                !memcmp(text.bytes, spelling.text.bytes, text.size)
+                                          : slice_is_name(name, spelling.text);
+            if (found) {
+                *negates = spelling.negates;
+                return id;
+            }
+        }
+    }
+    return OPTION_NONE;
+}
+
+enum { NAME_MAX_SIZE = 40 };
+
+static bool same_letter(slice a, size_t i, slice b, size_t j) {
+    return slice_is_name((slice){a.bytes + i, 1}, (slice){b.bytes + j, 1});
+}
+
+/* Edit distance, where swapping two neighbours is one edit. */
+static size_t distance(slice a, slice b) {
+    size_t cost[NAME_MAX_SIZE + 1][NAME_MAX_SIZE + 1] = {{0}};
+    for (size_t i = 0; i <= a.size; i++) {
+        for (size_t j = 0; j <= b.size; j++) {
+            if (i == 0 || j == 0) {
+                cost[i][j] = i + j;
+                continue;
+            }
+            size_t best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+            size_t replaced = cost[i - 1][j - 1] + !same_letter(a, i - 1, b, j - 1);
+            best = MIN(best, replaced);
+            if (i > 1 && j > 1 && same_letter(a, i - 1, b, j - 2) &&
+                same_letter(a, i - 2, b, j - 1)) {
+                best = MIN(best, cost[i - 2][j - 2] + 1);
+            }
+            cost[i][j] = best;
+        }
+    }
+    return cost[a.size][b.size];
+}
+
+const char *option_suggest(slice text, option_id limit) {
+    text.size = MIN(text.size, NAME_MAX_SIZE);
+    const char *nearest = NULL;
+    size_t best = text.size / 2 + 1;
+    for (option_id id = 0; id < limit; id++) {
+        for (option_spelling spelling = {0}; option_next_spelling(id, &spelling);) {
+            size_t edits = spelling.is_flag ? best : distance(text, spelling.text);
+            if (edits < best) {
+                best = edits;
+                nearest = option_table[id].name;
+            }
+        }
+    }
+    return nearest;
+}
+
+double option_clamp(option_id id, double value) {
+    const option_row *row = &option_table[id];
+    return fmin(fmax(row->type == OPTION_REAL ? value : round(value), row->lowest), row->highest);
+}
+
+slice option_choice(option_id id, int index) {
+    slice rest = slice_of(option_table[id].value);
+    for (slice choice; slice_split(&rest, "|", &choice);) {
+        if (index-- == 0) {
+            return choice;
+        }
+    }
+    return rest;
+}

@@ -1,0 +1,139 @@
+/* Option values, read from text and checked against the table. */
+#include "core/options.h"
+
+#include "core/error.h"
+#include "core/number.h"
+#include "core/slice.h"
+
+#include <math.h>
+
+enum { LIST_ENTRIES_MAX = 200000, TEXT_BYTES_MAX = 32 << 20 };
+
+reins_options *reins_options_new(void) {
+    reins_options *options = calloc(1, sizeof *options);
+    for (option_id id = 0; options && id < OPTION_COUNT; id++) {
+        options->number[id] = option_table[id].fallback;
+    }
+    return options;
+}
+
+void reins_options_free(reins_options *options) {
+    for (option_id id = 0; options && id < OPTION_COUNT; id++) {
+        string_list_free(&options->texts[id]);
+    }
+    free(options);
+}
+
+static reins_status read_switch(const option_row *row, slice text, double *value,
+                                reins_error *error) {
+    static const char *const words[] = {"false", "true", "0", "1", "off", "on", "no", "yes"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (slice_is_name(text, slice_of(words[i]))) {
+            *value = (double)(i % 2);
+            return REINS_OK;
+        }
+    }
+    return error_input(error, "%s must be true or false, not \"%.*s\"", row->name,
+                       EXCERPT(text.bytes, text.size));
+}
+
+static reins_status read_choice(option_id id, slice text, double *value, reins_error *error) {
+    for (int i = 0; option_choice(id, i).size > 0; i++) {
+        if (slice_is_name(text, option_choice(id, i))) {
+            *value = i;
+            return REINS_OK;
+        }
+    }
+    return error_input(error, "%s must be one of %s, not \"%.*s\"", option_table[id].name,
+                       option_table[id].value, EXCERPT(text.bytes, text.size));
+}
+
+static reins_status read_number(const option_row *row, slice text, double *value,
+                                reins_error *error) {
+    bool whole = row->type == OPTION_INTEGER;
+    bool valid = number_parse(text, value) && (!whole || *value == floor(*value));
+    if (valid && *value < 0 && (row->traits & NEGATIVE_IS_ZERO)) {
+        *value = 0;
+    }
+    if (valid && *value >= row->lowest && *value <= row->highest) {
+        return REINS_OK;
+    }
+    char lowest[NUMBER_TEXT_MAX];
+    char highest[NUMBER_TEXT_MAX];
+    return error_input(error, "%s must be a %snumber from %s to %s, not \"%.*s\"", row->name,
+                       whole ? "whole " : "", number_format(row->lowest, lowest),
+                       number_format(row->highest, highest), EXCERPT(text.bytes, text.size));
+}
+
+static reins_status store_text(const option_row *row, slice text, string_list *list,
+                               reins_error *error) {
+    string_list fresh = {0};
+    string_list *target = row->type == OPTION_LIST ? list : &fresh;
+    if (row->type == OPTION_LIST && text.size == 0) {
+        return error_input(error, "%s can't take an empty entry", row->name);
+    }
+    if (string_list_count(target) >= LIST_ENTRIES_MAX) {
+        return error_input(error, "%s has more than %d entries", row->name, LIST_ENTRIES_MAX);
+    }
+    if (text.size > TEXT_BYTES_MAX || target->bytes.count + text.size > TEXT_BYTES_MAX) {
+        return error_input(error, "%s is larger than %d MiB", row->name, TEXT_BYTES_MAX >> 20);
+    }
+    if (!string_list_add(target, text.bytes, text.size)) {
+        string_list_free(&fresh);
+        return error_memory(error);
+    }
+    if (target == &fresh) {
+        string_list_free(list);
+        *list = fresh;
+    }
+    return REINS_OK;
+}
+
+reins_status options_set(reins_options *options, option_id id, slice value, reins_error *error) {
+    const option_row *row = &option_table[id];
+    double number = 0;
+    switch (row->type) {
+    case OPTION_SWITCH:
+        TRY(read_switch(row, slice_trim(value), &number, error));
+        break;
+    case OPTION_CHOICE:
+        TRY(read_choice(id, slice_trim(value), &number, error));
+        break;
+    case OPTION_INTEGER:
+    case OPTION_REAL:
+        TRY(read_number(row, slice_trim(value), &number, error));
+        break;
+    case OPTION_TEXT:
+    case OPTION_LIST:
+        TRY(store_text(row, value, &options->texts[id], error));
+        break;
+    }
+    options->number[id] = number;
+    options->given[id] = true;
+    return REINS_OK;
+}
+
+reins_status reins_options_set(reins_options *options, const char *name, const char *value,
+                               size_t size, reins_error *error) {
+    bool negates = false;
+    option_id id = name[0] == '-' ? OPTION_NONE : option_find(slice_of(name), &negates);
+    if (id >= LIBRARY_OPTION_COUNT) {
+        const char *nearest = option_suggest(slice_of(name), LIBRARY_OPTION_COUNT);
+        return nearest ? error_input(error, "unknown option \"%.80s\"; did you mean \"%s\"?", name,
+                                     nearest)
+                       : error_input(error, "unknown option \"%.80s\"", name);
+    }
+    TRY(options_set(options, id, (slice){size > 0 ? value : "", size}, error));
+    if (negates) {
+        options->number[id] = !options_on(options, id);
+    }
+    return REINS_OK;
+}
+
+const char *options_text(const reins_options *options, option_id id) {
+    return options->texts[id].bytes.at;
+}
+
+bool options_chose(const reins_options *options, option_id id, const char *choice) {
+    return slice_is_name(option_choice(id, options_int(options, id)), slice_of(choice));
+}

@@ -1,0 +1,68 @@
+#include "core/slice.h"
+
+static int name_character(char c) {
+    return c == '-' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
+}
+
+bool slice_is_name(slice text, slice name) {
+    if (text.size != name.size) {
+        return false;
+    }
+    for (size_t i = 0; i < text.size; i++) {
+        if (name_character(text.bytes[i]) != name_character(name.bytes[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool slice_contains(slice text, slice part) {
+    return memmem(text.bytes, text.size, part.bytes, part.size) != NULL;
+}
+
+size_t slice_blank(slice text) {
+    if (text.size > 0 && text.bytes[0] != '\0' && strchr(" \t\r\n\f\v", text.bytes[0])) {
+        return 1;
+    }
+    return slice_starts_with(text, "\u00A0") ? 2 : 0;
+}
+
+slice slice_trim(slice text) {
+    for (size_t blank; (blank = slice_blank(text)) > 0;) {
+        text = slice_from(text, blank);
+    }
+    for (size_t tail = 1; tail <= 2 && tail <= text.size; tail++) {
+        if (slice_blank(slice_from(text, text.size - tail)) == tail) {
+            text.size -= tail;
+            tail = 0;
+        }
+    }
+    return text;
+}
+
+bool slice_split(slice *rest, const char *separators, slice *part) {
+    if (rest->size == 0) {
+        return false;
+    }
+    size_t size = 0;
+    size_t choices = strlen(separators);
+    while (size < rest->size && !memchr(separators, rest->bytes[size], choices)) {
+        size++;
+    }
+    *part = (slice){rest->bytes, size};
+    *rest = slice_from(*rest, MIN(size + 1, rest->size));
+    return true;
+}
+
+bool slice_line(slice *rest, slice *line) {
+    if (!slice_split(rest, "\r\n", line)) {
+        return false;
+    }
+    if (rest->size > 0 && rest->bytes[-1] == '\r' && rest->bytes[0] == '\n') {
+        *rest = slice_from(*rest, 1);
+    }
+    if (slice_starts_with(*line, "\uFEFF")) {
+        *line = slice_from(*line, 3);
+    }
+    return true;
+}

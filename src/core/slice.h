@@ -1,0 +1,37 @@
+/* Taking text apart without copying it. */
+#ifndef REINS_SLICE_H
+#define REINS_SLICE_H
+
+#include "core/array.h"
+
+#include <string.h>
+
+static inline slice slice_of(const char *string) {
+    return (slice){string, strlen(string)};
+}
+
+static inline slice slice_from(slice text, size_t offset) {
+    return (slice){text.bytes + offset, text.size - offset};
+}
+
+static inline bool slice_starts_with(slice text, const char *prefix) {
+    return text.size >= strlen(prefix) && memcmp(text.bytes, prefix, strlen(prefix)) == 0;
+}
+
+/* Equality of names as people type them: in any letter case, with `-` or `_`. */
+bool slice_is_name(slice text, slice name);
+
+bool slice_contains(slice text, slice part);
+
+/* The size of the space, tab or other blank (a no-break space too) that `text` starts with, or 0. */
+size_t slice_blank(slice text);
+
+slice slice_trim(slice text);
+
+/* Takes from `*rest` the part before any of `separators`. Returns false once nothing is left. */
+bool slice_split(slice *rest, const char *separators, slice *part);
+
+/* Takes a line from `*rest`, however it ends (LF, CRLF or CR), less a byte-order mark. */
+bool slice_line(slice *rest, slice *line);
+
+#endif

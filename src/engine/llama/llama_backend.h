@@ -1,0 +1,34 @@
+/* The back end on libllama. */
+#ifndef REINS_LLAMA_BACKEND_H
+#define REINS_LLAMA_BACKEND_H
+
+#include "engine/backend.h"
+
+#include <signal.h>
+
+typedef struct {
+    const char *path;             /* a GGUF file, or the first of a split one */
+    const reins_options *options; /* `verbose`, and the groups Model and Loading */
+    bool vocab_only;              /* no weights and no context: only `vocab` and `tokenize` work */
+    int32_t sequence_count;
+    /* Loading and decoding fail soon after this becomes nonzero. May be NULL. */
+    const volatile sig_atomic_t *interrupted;
+    /* Gets what a user should know, a line at a time: the context chosen, a slow build. */
+    void (*note)(const char *message);
+} llama_backend_request;
+
+/* A file that is missing, cut short or no model is REINS_ERROR_INPUT, and so is a bad option. */
+reins_status llama_backend_open(const llama_backend_request *request, backend **opened,
+                                reins_error *error);
+
+/* Gives the settings that the user left alone the values of the GGUF's `general.sampling.*`. One
+ * that can't be used gets a note. */
+void llama_backend_default_settings(const backend *self, reins_options *options);
+
+/* Appends to `prompt` one turn in the model's chat template, ready for the answer. `system` may be
+ * NULL. Sets `*applied` to false, and appends nothing, if the model has no template; one that
+ * libllama doesn't know is an error that says to use --raw. */
+reins_status llama_backend_chat_prompt(const backend *self, const char *system, const char *user,
+                                       buffer *prompt, bool *applied, reins_error *error);
+
+#endif
