@@ -2,10 +2,7 @@
 #ifndef REINS_BACKEND_H
 #define REINS_BACKEND_H
 
-#include "core/array.h"
-#include "reins.h"
-
-typedef ARRAY(reins_token) token_list;
+#include "core/vocab.h"
 
 /* One token of a batch. A sequence's tokens come in order, and follow on from those it holds. */
 typedef struct {

@@ -1,0 +1,49 @@
+/* The model's tokens: what each spells, and how to spell a text. */
+#ifndef REINS_VOCAB_H
+#define REINS_VOCAB_H
+
+#include "core/array.h"
+#include "reins.h"
+
+typedef ARRAY(reins_token) token_list;
+
+struct reins_vocab {
+    int32_t count;
+    reins_piece *pieces;
+    char *bytes;        /* what the pieces point into */
+    uint32_t longest;   /* bytes in the longest piece */
+    token_list ends;    /* the tokens that end generation */
+    reins_token *table; /* open addressing, from bytes to the first token that spells them */
+    size_t table_mask;
+    reins_tokenizer tokenizer;
+    void *user;
+};
+
+static inline slice vocab_text(const reins_vocab *vocab, reins_token token) {
+    return (slice){vocab->pieces[token].bytes, vocab->pieces[token].size};
+}
+
+static inline bool vocab_is(const reins_vocab *vocab, reins_token token, uint32_t flags) {
+    return (vocab->pieces[token].flags & flags) != 0;
+}
+
+reins_status vocab_check_token(const reins_vocab *vocab, reins_token token, reins_error *error);
+
+/* The token that spells all of `text`, or REINS_NO_TOKEN. */
+reins_token vocab_find(const reins_vocab *vocab, slice text);
+
+/* Appends tokens that spell exactly `text`. Fails with REINS_ERROR_INPUT if there are none. */
+reins_status vocab_spell(const reins_vocab *vocab, slice text, token_list *tokens,
+                         reins_error *error);
+
+/* A place between two bytes of what some tokens spell. */
+typedef struct {
+    int32_t token;   /* index into those tokens */
+    uint32_t offset; /* bytes of that token before the place */
+} token_place;
+
+/* The place `distance` bytes before `from`, inside the token that holds the byte after it. */
+token_place vocab_step_back(const reins_vocab *vocab, const reins_token *tokens, token_place from,
+                            size_t distance);
+
+#endif
