@@ -1,0 +1,48 @@
+# Each target first installs what it needs into .deps/. docs/setup.md has the details.
+BUILD ?= build
+CMAKE_FLAGS ?=
+export LLAMA_DIR
+
+.PHONY: build model run test sanitize lint format bench docs check-conversion clean
+.NOTPARALLEL:
+
+build:
+	@sh setup/build.sh "$(BUILD)" all $(CMAKE_FLAGS)
+
+model:
+	@test -f .deps/models/default.gguf || { \
+	    sh setup/build.sh "$(BUILD)" reins-fetch $(CMAKE_FLAGS) && sh setup/model.sh "$(BUILD)"; }
+
+run: build model
+	@sh examples/demo.sh "$(BUILD)/reins"
+
+test: build model
+	@sh setup/venv.sh venv
+	sh setup/cmake.sh ctest --test-dir "$(BUILD)" --output-on-failure --parallel 2
+	REINS_BUILD="$$(cd "$(BUILD)" && pwd)" && export REINS_BUILD && \
+	    REINS="$$REINS_BUILD/reins" .deps/venv/bin/python -m pytest tests/cli
+
+sanitize:
+	@sh setup/build.sh "$(BUILD)-sanitize" all -DREINS_SANITIZE=ON -DREINS_PROGRAM=OFF $(CMAKE_FLAGS)
+	sh setup/cmake.sh ctest --test-dir "$(BUILD)-sanitize" --output-on-failure --parallel 2
+
+lint:
+	@sh setup/build.sh "$(BUILD)" none $(CMAKE_FLAGS)
+	@sh setup/lint.sh check "$(BUILD)"
+
+format:
+	@sh setup/lint.sh format
+
+bench: build
+	@"$(BUILD)/reins" bench
+
+docs: build
+	"$(BUILD)/reins-reference" > "$(BUILD)/options.md"
+	mv "$(BUILD)/options.md" docs/options.md
+
+check-conversion:
+	@sh setup/build.sh "$(BUILD)" all $(CMAKE_FLAGS)
+	@sh setup/check_conversion.sh "$(BUILD)"
+
+clean:
+	rm -rf "$(BUILD)" "$(BUILD)-sanitize"

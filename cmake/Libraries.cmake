@@ -1,0 +1,76 @@
+# The plain C libraries: the system's where it has them, else conda-forge's in .deps/libraries.
+# Sets `libraries_advice` if one that is needed can't be had.
+
+set(libraries utf8proc jansson cmocka curl)
+set(columns          header      conda       debian               fedora         brew)
+set(library_utf8proc utf8proc.h  libutf8proc libutf8proc-dev      utf8proc-devel utf8proc)
+set(library_jansson  jansson.h   jansson     libjansson-dev       jansson-devel  jansson)
+set(library_cmocka   cmocka.h    cmocka      libcmocka-dev        libcmocka-devel cmocka)
+set(library_curl     curl/curl.h libcurl     libcurl4-openssl-dev libcurl-devel  curl)
+
+set(needed_libraries utf8proc)
+if(REINS_TESTS)
+  list(APPEND needed_libraries jansson cmocka)
+endif()
+if(REINS_PROGRAM)
+  list(APPEND needed_libraries jansson curl)
+endif()
+
+# One column of the table above, for the libraries named after `result`.
+function(library_column column result)
+  list(FIND columns ${column} index)
+  set(cells "")
+  foreach(name IN LISTS ARGN)
+    list(GET library_${name} ${index} cell)
+    list(APPEND cells ${cell})
+  endforeach()
+  set(${result} ${cells} PARENT_SCOPE)
+endfunction()
+
+# Defines deps::<name> for each library found with these search options. Lists the rest in `absent`,
+# and those of them that are needed in `lacking`.
+function(import_libraries absent lacking)
+  set(not_found "")
+  set(not_found_but_needed "")
+  foreach(name IN LISTS libraries)
+    if(TARGET deps::${name})
+      continue()
+    endif()
+    library_column(header header ${name})
+    find_uncached(path include_dir ${header} ${ARGN} PATH_SUFFIXES include)
+    find_uncached(library file ${name} ${ARGN} PATH_SUFFIXES lib)
+    if(include_dir AND file)
+      add_library(deps::${name} INTERFACE IMPORTED)
+      target_include_directories(deps::${name} INTERFACE "${include_dir}")
+      target_link_libraries(deps::${name} INTERFACE "${file}")
+    else()
+      list(APPEND not_found ${name})
+      if(name IN_LIST needed_libraries)
+        list(APPEND not_found_but_needed ${name})
+      endif()
+    endif()
+  endforeach()
+  set(${absent} ${not_found} PARENT_SCOPE)
+  set(${lacking} ${not_found_but_needed} PARENT_SCOPE)
+endfunction()
+
+import_libraries(absent lacking)
+if(lacking)
+  # All that are absent, needed or not, so that every build folder asks for the same environment.
+  library_column(conda packages ${absent})
+  conda_environment(libraries ready ${packages})
+  if(ready)
+    import_libraries(absent lacking NO_DEFAULT_PATH PATHS "${deps_dir}/libraries")
+  endif()
+endif()
+
+if(lacking)
+  foreach(system debian fedora brew)
+    library_column(${system} packages ${lacking})
+    list(JOIN packages " " ${system}_packages)
+  endforeach()
+  string(CONCAT libraries_advice
+         "   Debian, Ubuntu: apt install ${debian_packages}\n"
+         "   Fedora:         dnf install ${fedora_packages}\n"
+         "   macOS:          brew install ${brew_packages}\n")
+endif()

@@ -1,0 +1,77 @@
+# libllama: the one in LLAMA_DIR, else an installed one, else conda-forge's in .deps/llama.
+# Defines deps::llama and REINS_LLAMA_LIB_DIR, or sets `llama_advice`.
+
+set(llama_build 9222)
+# libllama's header has no version, so a recent function stands in for one.
+set(llama_recent_function llama_set_adapters_lora)
+
+# Imports the libllama found with these search options, or says in `problem` why not.
+function(import_llama problem)
+  # A static libllama would need its back ends and their libraries named one by one.
+  list(REMOVE_ITEM CMAKE_FIND_LIBRARY_SUFFIXES .a)
+  find_uncached(library llama llama ${ARGN} PATH_SUFFIXES lib lib64 bin build/bin)
+  if(NOT llama)
+    set(${problem} "has no shared libllama" PARENT_SCOPE)
+    return()
+  endif()
+
+  # The rest must be of the same build, so it is looked for beside libllama first. The headers are
+  # one folder up in a prefix, and two up in a source tree.
+  get_filename_component(lib_dir "${llama}" DIRECTORY)
+  set(beside HINTS "${lib_dir}" "${lib_dir}/.." "${lib_dir}/../.." ${ARGN})
+  find_uncached(library ggml ggml ${beside})
+  find_uncached(library ggml_base ggml-base ${beside})
+  find_uncached(path llama_include llama.h ${beside} PATH_SUFFIXES include)
+  find_uncached(path ggml_include ggml.h ${beside} PATH_SUFFIXES include ggml/include)
+  if(NOT (ggml AND ggml_base AND llama_include AND ggml_include))
+    set(${problem} "lacks one of llama.h, ggml.h, libggml and libggml-base" PARENT_SCOPE)
+    return()
+  endif()
+
+  file(STRINGS "${llama_include}/llama.h" recent REGEX ${llama_recent_function})
+  if(NOT recent)
+    set(${problem} "is too old: its llama.h has no ${llama_recent_function}" PARENT_SCOPE)
+    return()
+  endif()
+
+  add_library(deps::llama INTERFACE IMPORTED)
+  target_include_directories(deps::llama INTERFACE "${llama_include}" "${ggml_include}")
+  target_link_libraries(deps::llama INTERFACE "${llama}" "${ggml}" "${ggml_base}")
+  set(REINS_LLAMA_LIB_DIR "${lib_dir}" PARENT_SCOPE)
+endfunction()
+
+string(CONCAT build_llama
+       "   libllama: get llama.cpp (Reins is tested with release b${llama_build}), run\n"
+       "     cmake -B build -DBUILD_SHARED_LIBS=ON && cmake --build build\n"
+       "   in its folder, and here run `make LLAMA_DIR=that/folder`\n")
+
+if(LLAMA_DIR)
+  # A shell leaves the tilde in `make LLAMA_DIR=~/llama.cpp` to us, unless it is bash.
+  string(REGEX REPLACE "^~/" "$ENV{HOME}/" llama_root "${LLAMA_DIR}")
+  get_filename_component(llama_root "${llama_root}" ABSOLUTE BASE_DIR "${PROJECT_SOURCE_DIR}")
+  import_llama(problem NO_DEFAULT_PATH PATHS "${llama_root}")
+  if(NOT TARGET deps::llama)
+    message(FATAL_ERROR " LLAMA_DIR, ${llama_root}, ${problem}.\n${build_llama}")
+  endif()
+else()
+  # llama.cpp's programs on the PATH lead to an install that the compiler doesn't know of.
+  find_uncached(program llama_program NAMES llama-server llama-cli)
+  set(llama_hints "")
+  if(llama_program)
+    get_filename_component(llama_hints "${llama_program}/../.." ABSOLUTE)
+  endif()
+  import_llama(problem PATHS ${llama_hints})
+  if(problem MATCHES "too old")
+    message(NOTICE "set-up: the installed llama.cpp ${problem}")
+  endif()
+endif()
+
+if(NOT TARGET deps::llama)
+  conda_environment(llama ready llama.cpp=${llama_build})
+  if(ready)
+    import_llama(problem NO_DEFAULT_PATH PATHS "${deps_dir}/llama")
+  endif()
+endif()
+if(NOT TARGET deps::llama)
+  set(llama_advice "${build_llama}")
+endif()

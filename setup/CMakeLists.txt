@@ -1,0 +1,1 @@
+# Programs that only set-up uses.
