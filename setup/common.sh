@@ -4,6 +4,12 @@ set -eu
 CDPATH='' cd -- "$(dirname -- "$0")/.."
 deps=$PWD/.deps
 
+# shellcheck disable=SC2034 # used by the scripts that source this one
+{
+    default_model=Qwen/Qwen3-0.6B-GGUF:Qwen3-0.6B-Q8_0.gguf
+    fallback_models='HuggingFaceTB/SmolLM2-135M-Instruct openai-community/gpt2'
+}
+
 say() {
     printf 'set-up: %s\n' "$*" >&2
 }

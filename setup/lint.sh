@@ -1,0 +1,37 @@
+#!/bin/sh
+# Usage: lint.sh check BUILD, or lint.sh format
+# Runs every linter before it fails, so that one run shows all there is to fix.
+. "$(dirname -- "$0")/common.sh"
+
+sh setup/venv.sh lint
+PATH=$deps/lint/bin:$PATH
+
+# Usage: on_files PATTERN COMMAND...
+on_files() {
+    pattern=$1
+    shift
+    for folder in src include setup tests examples; do
+        [ ! -d $folder ] || find $folder -name "$pattern" -print0
+    done | xargs -0 "$@"
+}
+
+if [ "$1" = format ]; then
+    on_files '*.[ch]' clang-format -i
+    ruff check --quiet --select I --fix
+    exec ruff format --quiet
+fi
+
+# mypy needs the packages that the scripts import.
+sh setup/venv.sh venv
+
+failed=
+on_files '*.[ch]' clang-format --dry-run -Werror || failed="$failed clang-format"
+ruff check --quiet || failed="$failed ruff-check"
+ruff format --quiet --check || failed="$failed ruff-format"
+mypy --strict --no-error-summary --python-executable "$deps/venv/bin/python" setup/*.py ||
+    failed="$failed mypy"
+on_files '*.sh' shellcheck --external-sources --source-path=SCRIPTDIR .ci/run ||
+    failed="$failed shellcheck"
+# Headers are checked through the files that include them.
+on_files '*.c' -n 1 -P "${JOBS:-$(cores)}" clang-tidy --quiet -p "$2" || failed="$failed clang-tidy"
+[ -z "$failed" ] || fail "these found fault:$failed"

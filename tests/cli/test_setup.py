@@ -1,0 +1,266 @@
+"""Set-up's decisions, in a copy of its files, with stand-ins for conda, libllama and the hub."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import gguf
+import numpy as np
+import pytest
+from mock_hub import Hub, break_after, unavailable
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("REINS_BUILD", ROOT / "build")).resolve()
+
+# Records its arguments, starts on the prefix, and fails if a file named `interrupt` says to.
+MANAGER = """#!/bin/sh
+echo "$*" >> "$(dirname "$0")/calls"
+while [ "$1" != --prefix ]; do shift; done
+[ ! -e "$2" ] && mkdir "$2" && [ ! -e "$(dirname "$0")/interrupt" ]
+"""
+
+# The system's libraries are hidden from the search, whatever this machine has.
+PROJECT = """
+cmake_minimum_required(VERSION 3.20)
+project(probe NONE)
+set(CMAKE_FIND_LIBRARY_PREFIXES lib)
+set(CMAKE_FIND_LIBRARY_SUFFIXES .so .a)
+set(CMAKE_FIND_USE_CMAKE_ENVIRONMENT_PATH OFF)
+set(CMAKE_FIND_USE_CMAKE_SYSTEM_PATH OFF)
+set(CMAKE_FIND_USE_SYSTEM_ENVIRONMENT_PATH OFF)
+set(CMAKE_PREFIX_PATH "${PROJECT_SOURCE_DIR}/../system")
+set(REINS_PROGRAM ON)
+include(cmake/Dependencies.cmake)
+file(WRITE "${PROJECT_SOURCE_DIR}/found" "${REINS_LLAMA_LIB_DIR}")
+"""
+
+TOOLS = "sh make cat dirname flock getconf grep ln mkdir nproc rm true uname"
+
+
+def write(path, text=""):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+    return path
+
+
+def write_program(path, text):
+    write(path, text).chmod(0o755)
+
+
+class Checkout:
+    """Its PATH has the basic tools and CMake, and no package manager."""
+
+    def __init__(self, folder, hub):
+        self.root = folder / "my checkout"
+        self.bin = folder / "bin"
+        self.system = folder / "system"
+        for name in ("setup", "cmake"):
+            shutil.copytree(ROOT / name, self.root / name)
+        shutil.copy(ROOT / "Makefile", self.root)
+        write(self.root / "CMakeLists.txt", PROJECT)
+        self.bin.mkdir()
+        for tool in filter(None, map(shutil.which, TOOLS.split())):
+            (self.bin / Path(tool).name).symlink_to(tool)
+        cmake = shutil.which("cmake", path=f"{ROOT}/.deps/cmake/bin:{os.environ['PATH']}")
+        (self.bin / "cmake").symlink_to(cmake)
+        self.environment = {"PATH": str(self.bin), "HF_ENDPOINT": hub.url, "CC": "true"}
+
+    def run(self, *command, succeeds=True):
+        result = subprocess.run(
+            command, cwd=self.root, env=self.environment, capture_output=True, text=True, timeout=60
+        )
+        assert (result.returncode == 0) == succeeds, result.stderr
+        return " ".join(result.stderr.split())
+
+    def add_manager(self, name):
+        write_program(self.bin / name, MANAGER)
+
+    def manager_calls(self):
+        calls = self.bin / "calls"
+        return calls.read_text().splitlines() if calls.exists() else []
+
+    def add_system_libraries(self):
+        for header in ("utf8proc.h", "jansson.h", "curl/curl.h"):
+            write(self.system / "include" / header)
+            write(self.system / "lib" / f"lib{Path(header).stem}.so")
+
+    def found_llama(self):
+        return Path((self.root / "found").read_text()).resolve()
+
+
+def add_llama(root, lib="lib", ggml_include="include", suffix=".so", api="llama_set_adapters_lora"):
+    write(root / "include/llama.h", api)
+    write(root / ggml_include / "ggml.h")
+    for name in ("llama", "ggml", "ggml-base"):
+        write(root / lib / f"lib{name}{suffix}")
+    return (root / lib).resolve()
+
+
+@pytest.fixture
+def hub():
+    with Hub() as server:
+        yield server
+
+
+@pytest.fixture
+def checkout(tmp_path, hub):
+    return Checkout(tmp_path, hub)
+
+
+# ---- Libraries ------------------------------------------------------------------------------
+
+
+def test_without_a_package_manager_it_says_what_to_install(checkout):
+    write(checkout.system / "include/jansson.h")
+    write(checkout.system / "lib/libjansson.so")
+    advice = checkout.run("make", succeeds=False)
+    assert "apt install libutf8proc-dev libcurl4-openssl-dev Fedora" in advice
+    assert "make LLAMA_DIR=" in advice
+    assert "micromamba" in advice
+
+
+def test_only_what_is_missing_comes_from_conda(checkout):
+    checkout.add_system_libraries()
+    checkout.add_manager("conda")
+    checkout.run("make", succeeds=False)  # the stand-in installs nothing
+    [call] = checkout.manager_calls()
+    assert call.endswith("/.deps/llama --override-channels --channel conda-forge llama.cpp=9222")
+
+    lib = add_llama(checkout.root / ".deps/llama")
+    checkout.run("make")
+    assert (checkout.found_llama(), checkout.manager_calls()) == (lib, [call])
+
+
+def test_changing_llama_dir_takes_effect(checkout, tmp_path):
+    checkout.add_system_libraries()
+    checkout.add_manager("micromamba")
+    installed = add_llama(checkout.system)
+    prefix = add_llama(tmp_path / "a prefix")
+    tree = add_llama(tmp_path / "tree", lib="build/bin", ggml_include="ggml/include")
+    for llama_dir, expected in [
+        (tmp_path / "a prefix", prefix),
+        ("../tree", tree),
+        ("", installed),
+        ("../tree/build", tree),
+    ]:
+        checkout.run("make", f"LLAMA_DIR={llama_dir}")
+        assert checkout.found_llama() == expected
+    assert checkout.manager_calls() == []
+
+
+@pytest.mark.parametrize(
+    ("flaw", "message"),
+    [
+        ({"suffix": ".a"}, "has no shared libllama"),
+        ({"api": "llama_eval"}, "is too old"),
+        ({"ggml_include": "elsewhere"}, "ggml.h"),
+    ],
+)
+def test_bad_llama_dir_is_an_error_not_a_fallback(checkout, tmp_path, flaw, message):
+    checkout.add_system_libraries()
+    add_llama(checkout.system)
+    add_llama(tmp_path / "mine", **flaw)
+    assert message in checkout.run("make", "LLAMA_DIR=../mine", succeeds=False)
+
+
+@pytest.mark.parametrize("manager", ["micromamba", "mamba", "conda"])
+def test_interrupted_install_is_done_again_and_a_whole_one_is_not(checkout, manager):
+    checkout.add_manager(manager)
+    install = ("sh", "setup/conda.sh", "libraries", "jansson")
+    interrupt = write(checkout.bin / "interrupt")
+    checkout.run(*install, succeeds=False)
+    interrupt.unlink()
+    checkout.run(*install)
+    checkout.run(*install)
+    assert len(checkout.manager_calls()) == 2
+    checkout.run(*install, "libcurl")
+    assert len(checkout.manager_calls()) == 3
+
+
+def test_missing_cmake(checkout):
+    (checkout.bin / "cmake").unlink()
+    assert "install CMake 3.20" in checkout.run("make", succeeds=False)
+
+
+def test_path_that_cannot_work(checkout):
+    checkout.root = checkout.root.rename(checkout.root.with_name("a:b"))
+    assert "move it to a path without" in checkout.run("make", succeeds=False)
+
+
+# ---- The model ------------------------------------------------------------------------------
+
+QWEN, SMOL, GPT2 = (
+    "Qwen/Qwen3-0.6B-GGUF",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "openai-community/gpt2",
+)
+EMBEDDING = np.linspace(-1, 1, 3 * 32, dtype=np.float32).reshape(3, 32)
+
+
+def checkpoint():
+    """The least that converts: GPT-2's token embedding alone."""
+    data = EMBEDDING.tobytes()
+    entry = {"dtype": "F32", "shape": EMBEDDING.shape, "data_offsets": [0, len(data)]}
+    header = json.dumps({"wte.weight": entry}).encode()
+    documents = {
+        "config.json": {"model_type": "gpt2", "n_layer": 1, "n_positions": 8, "n_embd": 32}
+        | {"n_head": 1, "layer_norm_epsilon": 1e-5, "vocab_size": 3}
+        | {"bos_token_id": 2, "eos_token_id": 2},
+        "tokenizer.json": {
+            "model": {"vocab": {"a": 0, "aa": 1}, "merges": ["a a"]},
+            "added_tokens": [{"id": 2, "content": "<end>", "special": True}],
+        },
+        "tokenizer_config.json": {"chat_template": "{{ messages }}"},
+    }
+    return {name: json.dumps(document).encode() for name, document in documents.items()} | {
+        "model.safetensors": len(header).to_bytes(8, "little") + header + data
+    }
+
+
+def get_model(checkout, succeeds=True):
+    return checkout.run("sh", "setup/model.sh", BUILD, succeeds=succeeds)
+
+
+def test_default_model_needs_no_python_and_survives_a_move(checkout, hub):
+    hub.repos[QWEN] = {"Qwen3-0.6B-Q8_0.gguf": b"weights"}
+    assert "falling back" not in get_model(checkout)
+    moved = checkout.root.rename(checkout.root.with_name("moved"))
+    assert (moved / ".deps/models/default.gguf").read_bytes() == b"weights"
+    assert not (moved / ".deps/venv").exists()
+
+
+def test_network_trouble_resumes_instead_of_falling_back(checkout, hub):
+    hub.repos[QWEN] = {"Qwen3-0.6B-Q8_0.gguf": b"weights"}
+    hub.faults = [break_after(3), unavailable]
+    assert "falling back" not in get_model(checkout, succeeds=False)
+    assert not (checkout.root / ".deps/models/default.gguf").is_symlink()
+    get_model(checkout)
+    assert (checkout.root / ".deps/models/default.gguf").read_bytes() == b"weights"
+    assert hub.ranges()[-1] == "bytes=3-"
+
+
+@pytest.mark.parametrize(("available", "chosen"), [([SMOL, GPT2], SMOL), ([GPT2], GPT2)])
+def test_refusal_falls_back_to_a_conversion_and_says_so(checkout, hub, available, chosen):
+    hub.repos = {repo: checkpoint() for repo in available}
+    # Borrows the environment that runs these tests, instead of installing another.
+    write(checkout.root / "setup/venv.sh")
+    write_program(
+        checkout.root / ".deps/venv/bin/python", f'#!/bin/sh\nexec "{sys.executable}" "$@"'
+    )
+    assert f"the model is {chosen}" in get_model(checkout)
+
+    models = checkout.root / ".deps/models"
+    name = chosen.split("/")[1]
+    assert {path.name for path in models.iterdir()} == {"default.gguf", f"{name}.gguf"}
+    model = gguf.GGUFReader(models / "default.gguf")
+    assert model.fields["tokenizer.ggml.tokens"].contents() == ["a", "aa", "<end>"]
+    assert model.fields["tokenizer.chat_template"].contents() == "{{ messages }}"
+    [tensor] = model.tensors
+    assert gguf.dequantize(tensor.data, tensor.tensor_type) == pytest.approx(EMBEDDING, abs=0.005)
+
+
+def test_no_model_at_all(checkout):
+    assert "a GGUF of your own" in get_model(checkout, succeeds=False)
