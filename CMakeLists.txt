@@ -39,3 +39,7 @@ target_link_libraries(reins_core PUBLIC deps::utf8proc m)
 if(REINS_TESTS)
   enable_testing()
 endif()
+
+if(REINS_PROGRAM)
+  add_subdirectory(setup)
+endif()
