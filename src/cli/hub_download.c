@@ -43,8 +43,10 @@ static void show_progress(download *self) {
         return;
     }
     self->shown_step = step;
-    (void)fprintf(stderr, "%s%s: %3d%% of %.1f MB%s", self->terminal ? "\r" : "", self->name,
-                  percent, (double)self->size / 1e6, self->terminal ? "" : "\n");
+    bool large = self->size >= 1000000;
+    (void)fprintf(stderr, "%s%s: %3d%% of %.1f %s%s", self->terminal ? "\r" : "", self->name,
+                  percent, (double)self->size / (large ? 1e6 : 1e3), large ? "MB" : "kB",
+                  self->terminal ? "" : "\n");
 }
 
 static void end_progress(const download *self) {

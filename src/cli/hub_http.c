@@ -87,6 +87,7 @@ static int64_t header_number(slice value) {
     return digits ? strtoll(digits, NULL, 10) : -1;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl sets the type */
 static size_t on_header(char *bytes, size_t one, size_t size, void *user) {
     hub_response *response = ((request *)user)->response;
     slice line = {bytes, one * size};
@@ -113,6 +114,7 @@ static bool is_success(long status) {
     return status == 200 || status == 206;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): libcurl sets the type */
 static size_t on_body(char *bytes, size_t one, size_t size, void *user) {
     request *self = user;
     if (!is_success(http_status(self->curl))) {
