@@ -1,0 +1,71 @@
+"""Fixtures for the tests that drive the reins program."""
+
+import functools
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+import tiny_models
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def program():
+    """The path of the program, for tests that start it themselves."""
+    path = Path(os.environ.get("REINS", ROOT / "build" / "reins")).resolve()
+    if not path.is_file():
+        pytest.fail(f"{path} doesn't exist; run `make build`", pytrace=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def reins(program):
+    """Runs the program to its end: `reins("run", "-n", 8, stdin="hi")`.
+
+    Returns the CompletedProcess. `env` adds to the environment, and other keywords go to
+    `subprocess.run`. Output is decoded with newlines as they are, and bytes that aren't UTF-8
+    become surrogates, as they may be in arguments and in `stdin`.
+    """
+
+    def run(*args, stdin="", env=None, timeout=120, **keywords):
+        inherited = {name: value for name, value in os.environ.items() if name != "REINS_MODEL"}
+        done = subprocess.run(
+            [program, *map(str, args)],
+            input=stdin if isinstance(stdin, bytes) else stdin.encode(errors="surrogateescape"),
+            env=inherited | {name: str(value) for name, value in (env or {}).items()},
+            capture_output=True,
+            timeout=timeout,
+            check=False,
+            **keywords,
+        )
+        done.stdout = done.stdout.decode(errors="surrogateescape")
+        done.stderr = done.stderr.decode(errors="surrogateescape")
+        return done
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny(tmp_path_factory):
+    """`tiny("llama")` is the path of that model of tiny_models.py, written on first use."""
+    return functools.cache(lambda name: tiny_models.write(name, tmp_path_factory.mktemp("model")))
+
+
+@pytest.fixture(scope="session")
+def real_model():
+    """The pretrained chat model that set-up prepared."""
+    path = ROOT / ".deps" / "models" / "default.gguf"
+    if not path.is_file():
+        pytest.fail(f"{path} doesn't exist; `make test` gets it", pytrace=False)
+    return path
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of users' scripts and ban lists beside the checkout."""
+    path = ROOT.parent / "shared"
+    if not path.is_dir():
+        pytest.skip("no ../shared beside this checkout")
+    return path

@@ -1,0 +1,318 @@
+"""Tiny GGUF models with random weights, the same on every run.
+
+They write nonsense from a few letters, words and punctuation marks. Every other token, the end
+tokens included, is far too unlikely to be drawn unless a script or a bias asks for it, so output is
+valid text and runs to its `-n`.
+
+To write one for trying by hand: `python tests/cli/tiny_models.py llama FOLDER`.
+"""
+
+import string
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import gguf
+import numpy as np
+from gguf import TokenType
+
+WIDTH = 64
+HEADS = 2  # a head of 32 values is the smallest that a quantised cache can hold
+HIDDEN = 96
+LAYERS = 2
+TRAINED_CONTEXT = 2048
+WINDOW = 8
+NAN_TRIGGER = "!"  # the "nan_later" model gives NaN once it has read this, and never picks it
+
+WORDS = ["the", "cat", "sat", "on", "mat", "and", "dog", "ran"]
+LIKELY_CHARACTERS = set(string.ascii_lowercase + " .,\n")
+CHATML = (
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+
+
+@dataclass
+class Vocabulary:
+    """Tokens by id: as the GGUF names them, as they read, and their types."""
+
+    metadata: dict
+    names: list = field(default_factory=list)
+    texts: list = field(default_factory=list)
+    types: list = field(default_factory=list)
+
+    def add(self, name, text=None, kind=TokenType.NORMAL):
+        if name not in self.names:
+            self.names.append(name)
+            self.texts.append(name if text is None else text)
+            self.types.append(int(kind))
+
+    def id(self, text):
+        """The last token that reads so, which is not a byte token if there is another."""
+        return len(self.texts) - 1 - self.texts[::-1].index(text)
+
+    def likely(self):
+        return np.array(
+            [
+                kind == TokenType.NORMAL and set(text) <= LIKELY_CHARACTERS
+                for text, kind in zip(self.texts, self.types, strict=True)
+            ]
+        )
+
+
+def word_prefixes():
+    """Every step by which merges build the words, with and without a space before them."""
+    forms = [space + word for space in (" ", "") for word in WORDS]
+    return list(dict.fromkeys(form[:end] for form in forms for end in range(2, len(form) + 1)))
+
+
+def bpe_vocabulary():
+    """Byte-level BPE with ChatML's tokens. The id of a byte's token is the byte."""
+    hidden = [*range(0x21), *range(0x7F, 0xA1), 0xAD]
+
+    def name(text):
+        return "".join(chr(256 + hidden.index(ord(c))) if ord(c) in hidden else c for c in text)
+
+    merges = [f"{name(text[:-1])} {name(text[-1])}" for text in word_prefixes()]
+    vocab = Vocabulary({"model": "gpt2", "pre": "gpt-2", "merges": merges, "add_bos_token": False})
+    for text in [*map(chr, range(256)), *word_prefixes()]:
+        vocab.add(name(text), text)
+    for control in ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]:
+        vocab.add(control, kind=TokenType.CONTROL)
+    for defined in ["<think>", "</think>", "\t\t"]:
+        vocab.add(defined, kind=TokenType.USER_DEFINED)
+    vocab.add("[PAD]", kind=TokenType.UNUSED)
+    vocab.metadata["bos_token_id"] = vocab.id("<|endoftext|>")
+    vocab.metadata["eos_token_id"] = vocab.id("<|im_end|>")
+    return vocab
+
+
+def sentencepiece_vocabulary(byte_tokens=True):
+    """Adds BOS and a leading space, as Llama 2's does."""
+    vocab = Vocabulary({"model": "llama", "bos_token_id": 1, "eos_token_id": 2})
+    vocab.add("<unk>", kind=TokenType.UNKNOWN)
+    vocab.add("<s>", kind=TokenType.CONTROL)
+    vocab.add("</s>", kind=TokenType.CONTROL)
+    for byte in range(256 if byte_tokens else 0):
+        vocab.add(f"<0x{byte:02X}>", chr(byte), TokenType.BYTE)
+    for text in [*word_prefixes(), *string.ascii_letters, *" .,é"]:
+        vocab.add(text.replace(" ", "▁"), text)
+    for defined in ["<think>", "</think>"]:
+        vocab.add(defined, kind=TokenType.USER_DEFINED)
+    vocab.metadata["scores"] = [-float(rank) for rank in range(len(vocab.names))]
+    return vocab
+
+
+class Model:
+    """A GGUF in the making. The helpers keep the first value of the residual stream constant, and
+    the output layer uses it as a bias against the unlikely tokens."""
+
+    def __init__(self, architecture, vocab=None):
+        self.architecture = architecture
+        self.vocab = vocab
+        self.metadata = {}
+        self.tensors = {}
+        self.random = np.random.default_rng(1)
+
+    def set(self, values):
+        """Sets metadata under the architecture's name."""
+        self.metadata |= {f"{self.architecture}.{key}": value for key, value in values.items()}
+        return self
+
+    def matrix(self, name, *shape, gain=1.0):
+        self.tensors[name] = self.random.normal(0, gain / shape[-1] ** 0.5, shape)
+        return self.tensors[name]
+
+    def matrix_into_stream(self, name, *shape):
+        self.matrix(name, *shape)[..., 0, :] = 0
+
+    def norm(self, name, size=WIDTH):
+        self.tensors[f"{name}.weight"] = np.ones(size)
+
+    def write(self, path, tensors_per_part=0):
+        writer = gguf.GGUFWriter(path, self.architecture, split_max_tensors=tensors_per_part)
+        metadata = dict(self.metadata)
+        if self.vocab:
+            lists = {"tokens": self.vocab.names, "token_type": self.vocab.types}
+            metadata |= {f"tokenizer.ggml.{k}": v for k, v in (self.vocab.metadata | lists).items()}
+        for key, value in metadata.items():
+            unsigned = type(value) is int and value >= 0
+            kind = gguf.GGUFValueType.UINT32 if unsigned else gguf.GGUFValueType.get_type(value)
+            writer.add_key_value(key, value, kind)
+        for name, values in self.tensors.items():
+            writer.add_tensor(name, values.astype(np.float32))
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+        writer.close()
+        return writer.format_shard_names(path)[0]
+
+
+def language_model(architecture, vocab, layers=LAYERS):
+    """Everything but the layers."""
+    model = Model(architecture, vocab).set(
+        {
+            "context_length": TRAINED_CONTEXT,
+            "embedding_length": WIDTH,
+            "block_count": layers,
+            "attention.layer_norm_rms_epsilon": 1e-5,
+        }
+    )
+    model.matrix("token_embd.weight", len(vocab.names), WIDTH, gain=WIDTH**0.5)[:, 0] = 4
+    model.norm("output_norm")
+    output = model.matrix("output.weight", len(vocab.names), WIDTH, gain=1.5)
+    output[:, 0] = np.where(vocab.likely(), 0, -15)
+    return model
+
+
+def add_attention(model, block, head):
+    for name in "qkv":
+        model.matrix(f"{block}.attn_{name}.weight", HEADS * head, WIDTH, gain=1.5)
+    model.matrix_into_stream(f"{block}.attn_output.weight", WIDTH, HEADS * head)
+    model.norm(f"{block}.attn_norm")
+
+
+def add_feed_forward(model, block, experts):
+    shape, suffix = ((experts,), "_exps") if experts else ((), "")
+    if experts:
+        model.matrix(f"{block}.ffn_gate_inp.weight", experts, WIDTH)
+    model.matrix(f"{block}.ffn_gate{suffix}.weight", *shape, HIDDEN, WIDTH)
+    model.matrix(f"{block}.ffn_up{suffix}.weight", *shape, HIDDEN, WIDTH)
+    model.matrix_into_stream(f"{block}.ffn_down{suffix}.weight", *shape, WIDTH, HIDDEN)
+    model.norm(f"{block}.ffn_norm")
+
+
+def transformer(architecture, vocab, head=WIDTH // HEADS, layers=LAYERS, experts=0):
+    model = language_model(architecture, vocab, layers).set(
+        {
+            "feed_forward_length": HIDDEN,
+            "attention.head_count": HEADS,
+            "attention.head_count_kv": HEADS,
+            "attention.key_length": head,
+            "attention.value_length": head,
+        }
+    )
+    if experts:
+        model.set({"expert_count": experts, "expert_used_count": 2})
+    for layer in range(layers):
+        add_attention(model, f"blk.{layer}", head)
+        add_feed_forward(model, f"blk.{layer}", experts)
+    return model
+
+
+def llama(**shape):
+    model = transformer("llama", bpe_vocabulary(), **shape)
+    model.metadata["tokenizer.chat_template"] = CHATML
+    return model
+
+
+def mamba():
+    inner, state, rank, kernel = 2 * WIDTH, 16, 4, 4
+    model = language_model("mamba", bpe_vocabulary()).set(
+        {
+            "feed_forward_length": 0,
+            "attention.head_count": 0,
+            "ssm.conv_kernel": kernel,
+            "ssm.inner_size": inner,
+            "ssm.state_size": state,
+            "ssm.time_step_rank": rank,
+        }
+    )
+    for block in (f"blk.{layer}" for layer in range(LAYERS)):
+        model.norm(f"{block}.attn_norm")
+        model.matrix(f"{block}.ssm_in.weight", 2 * inner, WIDTH)
+        model.matrix(f"{block}.ssm_conv1d.weight", inner, kernel)
+        model.matrix(f"{block}.ssm_conv1d.bias", inner)
+        model.matrix(f"{block}.ssm_x.weight", rank + 2 * state, inner)
+        model.matrix(f"{block}.ssm_dt.weight", inner, rank)
+        model.matrix(f"{block}.ssm_dt.bias", inner)
+        model.tensors[f"{block}.ssm_a"] = -np.ones((inner, state))
+        model.tensors[f"{block}.ssm_d"] = np.ones(inner)
+        model.matrix_into_stream(f"{block}.ssm_out.weight", WIDTH, inner)
+    return model
+
+
+def sliding_window():
+    """Gemma 2, whose even layers see only a window. It has no output layer of its own, so its
+    embeddings carry the bias, and the norms keep it from repeating its last token."""
+    model = transformer("gemma2", bpe_vocabulary()).set({"attention.sliding_window": WINDOW})
+    embeddings = model.tensors.pop("output.weight")
+    embeddings[:, 0] = np.where(model.vocab.likely(), 1, -1)
+    model.tensors["token_embd.weight"] = embeddings
+    signs = model.random.choice([-1.0, 1.0], WIDTH - 1)
+    model.tensors["output_norm.weight"] = np.array([4, *signs])
+    for layer in range(LAYERS):
+        model.norm(f"blk.{layer}.post_attention_norm")
+        model.norm(f"blk.{layer}.post_ffw_norm")
+    return model
+
+
+def nan_from_the_start():
+    model = llama()
+    model.tensors["output.weight"][:] = np.nan
+    return model
+
+
+def nan_later():
+    model = llama()
+    model.tensors["token_embd.weight"][model.vocab.id(NAN_TRIGGER)] = np.nan
+    return model
+
+
+def llama_with(metadata, **shape):
+    model = llama(**shape)
+    model.metadata |= metadata
+    return model
+
+
+def lora():
+    """An adapter for "llama"."""
+    adapter = Model("llama")
+    adapter.metadata = {"general.type": "adapter", "adapter.type": "lora"}
+    for layer in range(LAYERS):
+        adapter.matrix(f"blk.{layer}.ffn_up.weight.lora_a", 4, WIDTH, gain=2)
+        adapter.matrix(f"blk.{layer}.ffn_up.weight.lora_b", HIDDEN, 4)
+    return adapter
+
+
+def diffusion():
+    return transformer("dream", bpe_vocabulary())
+
+
+MODELS = {
+    "llama": llama,
+    "split": llama,
+    "sentencepiece": lambda: transformer("llama", sentencepiece_vocabulary()),
+    "no_byte_tokens": lambda: transformer("llama", sentencepiece_vocabulary(byte_tokens=False)),
+    "mamba": mamba,
+    "sliding_window": sliding_window,
+    "experts": lambda: llama(experts=4),
+    "nan": nan_from_the_start,
+    "nan_later": nan_later,
+    "sampling": lambda: llama_with(
+        {
+            "general.sampling.temp": 0.0,
+            "general.sampling.top_p": 7.0,
+            "general.sampling.max_tokens": 1,
+        }
+    ),
+    "unknown_template": lambda: llama_with({"tokenizer.chat_template": "{{ messages }}"}),
+    # 64 KiB of cache for each token
+    "large_cache": lambda: llama_with({"llama.context_length": 1 << 20}, head=512, layers=16),
+    "lora": lora,
+    "diffusion": diffusion,
+    # These load only as far as their vocabulary.
+    "encoder": lambda: language_model("t5encoder", bpe_vocabulary()),
+    "encoder_decoder": lambda: language_model("t5", bpe_vocabulary()),
+}
+
+
+def write(name, folder):
+    """Writes the model of that name and returns its path, or that of its first part."""
+    model = MODELS[name]()
+    model.metadata["general.name"] = f"tiny {name}"
+    return model.write(Path(folder) / f"{name}.gguf", tensors_per_part=8 if name == "split" else 0)
+
+
+if __name__ == "__main__":
+    print(write(*sys.argv[1:]))
