@@ -1,0 +1,15 @@
+/* libllama's context: the cache and the compute buffers, made as the loading options say. */
+#ifndef REINS_LLAMA_CONTEXT_H
+#define REINS_LLAMA_CONTEXT_H
+
+#include "engine/llama/model.h"
+
+/* Everything but the size. It needs no model, so a bad option fails before a long load. */
+reins_status context_read_options(const llama_backend_request *request,
+                                  struct llama_context_params *params, reins_error *error);
+
+/* `*size` is the tokens for each sequence. If it is 0, this chooses it. */
+reins_status context_open(const loaded_model *model, struct llama_context_params params,
+                          int32_t *size, struct llama_context **context, reins_error *error);
+
+#endif

@@ -1,0 +1,81 @@
+#include "engine/llama/context_size.h"
+
+#include "core/number.h"
+#include "core/slice.h"
+#include "engine/llama/log.h"
+#include "engine/llama/machine.h"
+
+#include <math.h>
+
+enum { LEAST_TOKENS = 1024, USUAL_TOKENS = 8192, MOST_TOKENS = 32768 };
+
+/* libllama zeroes the whole cache at start-up, so its size costs time and memory even unused. */
+static const double CHEAP_CACHE_BYTES = 1 << 30;
+
+/* The bytes in one head's key or value. */
+static double head_bytes(const loaded_model *model, const char *length_key, enum ggml_type type) {
+    char text[METADATA_TEXT_MAX];
+    double length = 0;
+    if (!metadata_architecture_text(&model->metadata, length_key, text) ||
+        !number_parse(slice_of(text), &length)) {
+        length = llama_model_n_embd(model->llama) / fmax(1, llama_model_n_head(model->llama));
+    }
+    return length * (double)ggml_type_size(type) / (double)ggml_blck_size(type);
+}
+
+/* What one position of every sequence takes in one attention layer. */
+static double layer_bytes(const loaded_model *model, const struct llama_context_params *params) {
+    if (llama_model_is_recurrent(model->llama)) {
+        return 0;
+    }
+    /* libllama reports the first layer's heads, and a hybrid's first layer may have none. */
+    return fmax(1, llama_model_n_head_kv(model->llama)) * params->n_seq_max *
+           (head_bytes(model, "attention.key_length", params->type_k) +
+            head_bytes(model, "attention.value_length", params->type_v));
+}
+
+static double free_memory(const loaded_model *model, const struct llama_context_params *params) {
+    bool on_gpu = params->offload_kqv && model->gpus.free_memory > 0;
+    return on_gpu ? model->gpus.free_memory : model->host_memory;
+}
+
+int32_t context_size_choose(const loaded_model *model, const struct llama_context_params *params) {
+    /* As if every layer kept every token, which overstates sliding-window and hybrid models. */
+    double token_bytes = fmax(1, layer_bytes(model, params) * llama_model_n_layer(model->llama));
+    double wanted = fmin(MOST_TOKENS, fmax(USUAL_TOKENS, CHEAP_CACHE_BYTES / token_bytes));
+    /* The other half is for the compute buffers and for other programs. */
+    double fitting = free_memory(model, params) / 2 / token_bytes;
+    int32_t size = (int32_t)fmax(LEAST_TOKENS, fmin(wanted, fitting));
+    size -= size % CONTEXT_STEP;
+    int32_t trained = llama_model_n_ctx_train(model->llama);
+    return trained > 0 ? MIN(size, trained) : size;
+}
+
+/* These look each position up in a table, and libllama aborts on one past its end. */
+static bool has_learned_positions(const loaded_model *model) {
+    char architecture[METADATA_TEXT_MAX];
+    metadata_text(&model->metadata, "general.architecture", architecture);
+    return strcmp(architecture, "gpt2") == 0 || strcmp(architecture, "starcoder") == 0;
+}
+
+reins_status context_size_check(const loaded_model *model,
+                                const struct llama_context_params *params, int32_t size,
+                                reins_error *error) {
+    int32_t trained = llama_model_n_ctx_train(model->llama);
+    if (size > trained && has_learned_positions(model)) {
+        return error_input(error, "%s has only %d positions, so ctx_size can't be %d", model->name,
+                           trained, size);
+    }
+    /* libllama fills its tables of cells before it asks for the cache, and for an absurd size the
+     * kernel would kill us there. One layer is a bound that never refuses a size that fits. */
+    double least = layer_bytes(model, params) * size;
+    double memory = machine_free_memory() + model->gpus.free_memory;
+    if (least > memory || (double)size * params->n_seq_max > INT32_MAX - CONTEXT_STEP) {
+        return error_input(error, "a context of %d tokens doesn't fit in memory; lower -c", size);
+    }
+    if (trained > 0 && size > trained && params->rope_freq_scale == 0) {
+        log_note("%s was trained on %d tokens, and may write badly past them", model->name,
+                 trained);
+    }
+    return REINS_OK;
+}

@@ -1,0 +1,18 @@
+/* How many tokens a sequence gets. docs/models.md states the rule. */
+#ifndef REINS_LLAMA_CONTEXT_SIZE_H
+#define REINS_LLAMA_CONTEXT_SIZE_H
+
+#include "engine/llama/model.h"
+
+/* libllama pads every cache to a multiple of this, so a smaller context saves nothing. */
+enum { CONTEXT_STEP = 256 };
+
+/* The size for a user who gave none. Of `params`, reads what bears on the cache. */
+int32_t context_size_choose(const loaded_model *model, const struct llama_context_params *params);
+
+/* Refuses a user's size where trying it would bring the process down. */
+reins_status context_size_check(const loaded_model *model,
+                                const struct llama_context_params *params, int32_t size,
+                                reins_error *error);
+
+#endif

@@ -1,0 +1,135 @@
+#include "engine/llama/devices.h"
+
+#include "core/error.h"
+#include "core/slice.h"
+
+#include <pthread.h>
+#include <stdio.h>
+
+enum { NAME_LIST_MAX = 300 };
+
+static ggml_backend_dev_t cpu_device(void) {
+    return ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU);
+}
+
+/* A build with dynamic back ends has them beside libllama, or once installed in its bin folder.
+ * ggml's own search comes last, because it includes the working directory. */
+static void start(void) {
+    ggml_backend_load_all_from_path(REINS_LLAMA_LIB_DIR);
+    if (!cpu_device()) {
+        ggml_backend_load_all_from_path(REINS_LLAMA_LIB_DIR "/../bin");
+    }
+    if (!cpu_device()) {
+        ggml_backend_load_all();
+    }
+    llama_backend_init();
+}
+
+void devices_start(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, start);
+}
+
+static void add_name(char list[NAME_LIST_MAX], const char *name) {
+    slice rest = slice_of(list);
+    for (slice listed; slice_split(&rest, ", ", &listed);) {
+        if (slice_is_name(listed, slice_of(name))) {
+            return;
+        }
+    }
+    size_t size = strlen(list);
+    (void)snprintf(list + size, NAME_LIST_MAX - size, "%s%s", size > 0 ? ", " : "", name);
+}
+
+reins_status devices_find(slice name, ggml_backend_dev_t *device, reins_error *error) {
+    char names[NAME_LIST_MAX] = "none";
+    for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
+        *device = ggml_backend_dev_get(i);
+        if (ggml_backend_dev_type(*device) == GGML_BACKEND_DEVICE_TYPE_CPU) {
+            continue;
+        }
+        if (slice_is_name(name, slice_of(ggml_backend_dev_name(*device)))) {
+            return REINS_OK;
+        }
+        add_name(names, ggml_backend_dev_name(*device));
+    }
+    return error_input(error, "unknown device \"%.*s\"; the choices here are: %s",
+                       EXCERPT(name.bytes, name.size), names);
+}
+
+reins_status devices_find_buffer_type(slice name, ggml_backend_buffer_type_t *type,
+                                      reins_error *error) {
+    char names[NAME_LIST_MAX] = "";
+    for (size_t i = 0; i < ggml_backend_dev_count(); i++) {
+        *type = ggml_backend_dev_buffer_type(ggml_backend_dev_get(i));
+        if (!*type) {
+            continue;
+        }
+        if (slice_is_name(name, slice_of(ggml_backend_buft_name(*type)))) {
+            return REINS_OK;
+        }
+        add_name(names, ggml_backend_buft_name(*type));
+    }
+    return error_input(error, "unknown buffer type \"%.*s\"; the choices here are: %s",
+                       EXCERPT(name.bytes, name.size), names);
+}
+
+/* The `index`th of the devices that libllama may choose from, or NULL past the last. */
+static ggml_backend_dev_t candidate(const struct llama_model_params *params, size_t index) {
+    if (params->devices) {
+        return params->devices[index];
+    }
+    return index < ggml_backend_dev_count() ? ggml_backend_dev_get(index) : NULL;
+}
+
+static gpu_summary summarise(const struct llama_model_params *params,
+                             enum ggml_backend_dev_type type) {
+    gpu_summary gpus = {0};
+    int32_t number = 0;
+    for (size_t i = 0; candidate(params, i); i++) {
+        if (ggml_backend_dev_type(candidate(params, i)) != type) {
+            continue;
+        }
+        if (params->split_mode != LLAMA_SPLIT_MODE_NONE || number == params->main_gpu) {
+            size_t available = 0;
+            size_t total = 0;
+            ggml_backend_dev_memory(candidate(params, i), &available, &total);
+            gpus.count++;
+            gpus.free_memory += (double)available;
+        }
+        number++;
+    }
+    return gpus;
+}
+
+gpu_summary devices_in_use(const struct llama_model_params *params) {
+    if (params->n_gpu_layers == 0) {
+        return (gpu_summary){0};
+    }
+    /* libllama takes an integrated GPU only where there is no other. */
+    gpu_summary discrete = summarise(params, GGML_BACKEND_DEVICE_TYPE_GPU);
+    return discrete.count > 0 ? discrete : summarise(params, GGML_BACKEND_DEVICE_TYPE_IGPU);
+}
+
+bool devices_cpu_build_is_slow(void) {
+#if defined(__x86_64__) || defined(__i386__)
+    ggml_backend_reg_t cpu = ggml_backend_dev_backend_reg(cpu_device());
+    /* ISO C has no cast from a data pointer to a function pointer. */
+    union {
+        void *address;
+        ggml_backend_get_features_t call;
+    } features = {ggml_backend_reg_get_proc_address(cpu, "ggml_backend_get_features")};
+    if (!features.address || !__builtin_cpu_supports("avx2")) {
+        return false;
+    }
+    for (const struct ggml_backend_feature *feature = features.call(cpu); feature->name;
+         feature++) {
+        if (strcmp(feature->name, "AVX2") == 0) {
+            return false;
+        }
+    }
+    return true;
+#else
+    return false;
+#endif
+}

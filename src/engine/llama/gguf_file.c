@@ -1,0 +1,104 @@
+#include "engine/llama/gguf_file.h"
+
+#include "core/slice.h"
+#include "engine/llama/log.h"
+
+#include <errno.h>
+#include <gguf.h>
+#include <limits.h>
+#include <llama.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+static reins_status check_start(const char *kind, const char *path, size_t *file_size,
+                                reins_error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        return error_input(error, "can't open the %s %s: %s", kind, path, strerror(errno));
+    }
+    if (!S_ISREG(status.st_mode)) {
+        return error_input(error, "the %s %s is a %s, not a GGUF file", kind, path,
+                           S_ISDIR(status.st_mode) ? "directory" : "pipe or device");
+    }
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        return error_input(error, "can't open the %s %s: %s", kind, path, strerror(errno));
+    }
+    char magic[sizeof GGUF_MAGIC - 1];
+    size_t size = fread(magic, 1, sizeof magic, file);
+    (void)fclose(file);
+    if (size == 0) {
+        return error_input(error, "the %s %s is empty", kind, path);
+    }
+    if (memcmp(magic, GGUF_MAGIC, size) != 0) {
+        return error_input(error, "the %s %s is not a GGUF file", kind, path);
+    }
+    *file_size = (size_t)status.st_size;
+    return REINS_OK;
+}
+
+reins_status gguf_file_check(const char *kind, const char *path, reins_error *error) {
+    size_t size = 0;
+    return check_start(kind, path, &size, error);
+}
+
+static reins_status refuse_header(const char *kind, const char *path, reins_error *error) {
+    const char *reason = log_reason();
+    /* Whole files of another format version, or with a fork's quantisations, also fail here. */
+    if (strstr(reason, "invalid ggml type") || strstr(reason, "version")) {
+        return error_input(error, "the %s %s is in a format that this libllama can't read: %s",
+                           kind, path, reason);
+    }
+    return error_input(error, "the %s %s is truncated or damaged in its header: %s", kind, path,
+                       reason);
+}
+
+static size_t expected_size(const struct gguf_context *header) {
+    size_t size = 0;
+    for (int64_t i = 0; i < gguf_get_n_tensors(header); i++) {
+        size_t start = gguf_get_data_offset(header) + gguf_get_tensor_offset(header, i);
+        size = MAX(size, start + gguf_get_tensor_size(header, i));
+    }
+    return size;
+}
+
+static int32_t part_count(const struct gguf_context *header) {
+    int64_t key = gguf_find_key(header, "split.count");
+    bool split = key >= 0 && gguf_get_kv_type(header, key) == GGUF_TYPE_UINT16;
+    return split ? gguf_get_val_u16(header, key) : 1;
+}
+
+static reins_status diagnose_part(const char *kind, const char *path, int32_t *parts,
+                                  reins_error *error) {
+    size_t size = 0;
+    TRY(check_start(kind, path, &size, error));
+    log_forget();
+    struct gguf_context *header =
+        gguf_init_from_file(path, (struct gguf_init_params){.no_alloc = true});
+    if (!header) {
+        return refuse_header(kind, path, error);
+    }
+    size_t expected = expected_size(header);
+    *parts = part_count(header);
+    gguf_free(header);
+    if (size < expected) {
+        return error_input(error, "the %s %s is truncated: it has %zu of its %zu bytes", kind, path,
+                           size, expected);
+    }
+    return REINS_OK;
+}
+
+reins_status gguf_file_diagnose(const char *kind, const char *path, reins_error *error) {
+    int32_t parts = 1;
+    TRY(diagnose_part(kind, path, &parts, error));
+    char prefix[PATH_MAX];
+    if (parts > 1 && llama_split_prefix(prefix, sizeof prefix, path, 0, parts) > 0) {
+        for (int32_t i = 1; i < parts; i++) {
+            char part[PATH_MAX];
+            int32_t ignored = 0;
+            llama_split_path(part, sizeof part, prefix, i, parts);
+            TRY(diagnose_part("model's part", part, &ignored, error));
+        }
+    }
+    return REINS_OK;
+}

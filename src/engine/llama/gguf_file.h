@@ -1,0 +1,14 @@
+/* What is wrong with a GGUF file, in a user's terms. `kind` is "model" or "LoRA adapter". */
+#ifndef REINS_LLAMA_GGUF_FILE_H
+#define REINS_LLAMA_GGUF_FILE_H
+
+#include "reins.h"
+
+/* Checks that the file can be read and starts as a GGUF does. */
+reins_status gguf_file_check(const char *kind, const char *path, reins_error *error);
+
+/* Checks that it is whole, with all its parts. This reads the header, which for a model
+ * is slow enough to leave until libllama has refused the file. */
+reins_status gguf_file_diagnose(const char *kind, const char *path, reins_error *error);
+
+#endif

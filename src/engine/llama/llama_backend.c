@@ -1,0 +1,148 @@
+/* The back end's table of functions. */
+#include "engine/llama/llama_backend.h"
+
+#include "core/options.h"
+#include "engine/llama/context.h"
+#include "engine/llama/log.h"
+#include "engine/llama/state.h"
+
+#include <assert.h>
+
+static reins_status tokenize(backend *self, slice text, bool is_prompt, token_list *tokens,
+                             reins_error *error) {
+    return tokenizer_append(&((backend_state *)self)->tokenizer, text, is_prompt, tokens, error);
+}
+
+static void fill_batch(struct llama_batch *batch, const batch_entry *entries, int32_t count) {
+    batch->n_tokens = count;
+    for (int32_t i = 0; i < count; i++) {
+        batch->token[i] = entries[i].token;
+        batch->pos[i] = entries[i].position;
+        batch->n_seq_id[i] = 1;
+        batch->seq_id[i][0] = entries[i].sequence;
+        batch->logits[i] = (int8_t)entries[i].wants_logits;
+    }
+}
+
+static reins_status decode(backend *self, const batch_entry *batch, int32_t count,
+                           reins_error *error) {
+    enum { DECODED = 0, CACHE_FULL = 1, ABORTED = 2 };
+    backend_state *state = (backend_state *)self;
+    assert(count > 0 && count <= self->batch_size);
+    fill_batch(&state->batch, batch, count);
+    log_forget();
+    /* Only the CPU asks the abort callback, so on a GPU this check is what stops a long prompt. */
+    switch (is_interrupted(state->interrupted) ? ABORTED
+                                               : llama_decode(state->context, state->batch)) {
+    case DECODED:
+        return REINS_OK;
+    case CACHE_FULL:
+        return error_failed(error, "the context is full; raise -c");
+    case ABORTED:
+        return error_failed(error, "interrupted");
+    default:
+        return error_failed(error, "the model failed: %s", log_reason());
+    }
+}
+
+static const float *logits(backend *self, int32_t index) {
+    return llama_get_logits_ith(((backend_state *)self)->context, index);
+}
+
+/* A sliding-window cache reuses the cells of tokens that have left the window. After going back it
+ * may lack some that the next token attends to, and libllama would go on without them. */
+static bool holds_window(const backend_state *state, int32_t sequence, int32_t length) {
+    int32_t window = llama_model_n_swa(state->model.llama);
+    llama_pos needed = window > 0 ? MAX(0, length - window + 1) : 0;
+    llama_pos oldest = llama_memory_seq_pos_min(llama_get_memory(state->context), sequence);
+    return oldest >= 0 && oldest <= needed;
+}
+
+static int32_t truncate_sequence(backend *self, int32_t sequence, int32_t length) {
+    backend_state *state = (backend_state *)self;
+    llama_memory_t memory = llama_get_memory(state->context);
+    int32_t held = llama_memory_seq_pos_max(memory, sequence) + 1;
+    if (length > 0 && length >= held) {
+        return held;
+    }
+    if (self->can_truncate && llama_memory_seq_rm(memory, sequence, length, -1) &&
+        holds_window(state, sequence, length)) {
+        return length;
+    }
+    llama_memory_seq_rm(memory, sequence, -1, -1);
+    return 0;
+}
+
+static void close_backend(backend *self) {
+    backend_state *state = (backend_state *)self;
+    llama_batch_free(state->batch);
+    llama_free(state->context);
+    adapters_free(&state->adapters);
+    reins_vocab_free(state->vocab);
+    pieces_free(&state->tokenizer.table);
+    model_free(&state->model);
+    free(state);
+}
+
+static reins_status open_vocabulary(backend_state *state, const llama_backend_request *request,
+                                    reins_error *error) {
+    TRY(model_load(&state->model, request, error));
+    text_tokenizer *tokenizer = &state->tokenizer;
+    tokenizer->vocab = llama_model_get_vocab(state->model.llama);
+    TRY(pieces_read(&tokenizer->table, tokenizer->vocab, error));
+    state->vocab =
+        reins_vocab_new(tokenizer->table.pieces.at, (int32_t)tokenizer->table.pieces.count,
+                        tokenizer_spell, tokenizer, error);
+    state->table.vocab = state->vocab;
+    state->table.can_truncate =
+        !llama_model_is_recurrent(state->model.llama) && !llama_model_is_hybrid(state->model.llama);
+    return state->vocab ? REINS_OK : error->status;
+}
+
+static reins_status allocate_batch(backend_state *state, reins_error *error) {
+    state->table.batch_size = (int32_t)llama_n_batch(state->context);
+    struct llama_batch batch = state->batch = llama_batch_init(state->table.batch_size, 0, 1);
+    bool whole = batch.token && batch.pos && batch.n_seq_id && batch.seq_id && batch.logits;
+    for (int32_t i = 0; whole && i < state->table.batch_size; i++) {
+        whole = batch.seq_id[i] != NULL;
+    }
+    return whole ? REINS_OK : error_memory(error);
+}
+
+static reins_status open_whole(backend_state *state, const llama_backend_request *request,
+                               reins_error *error) {
+    struct llama_context_params params;
+    TRY(context_read_options(request, &params, error));
+    TRY(open_vocabulary(state, request, error));
+    TRY(adapters_load(&state->adapters, state->model.llama, request->options, error));
+    state->table.sequence_count = (int32_t)params.n_seq_max;
+    state->table.context_size = options_int(request->options, OPT_ctx_size);
+    TRY(context_open(&state->model, params, &state->table.context_size, &state->context, error));
+    TRY(adapters_apply(&state->adapters, state->context, error));
+    return allocate_batch(state, error);
+}
+
+reins_status llama_backend_open(const llama_backend_request *request, backend **opened,
+                                reins_error *error) {
+    reins_error unread;
+    error = error ? error : &unread;
+    backend_state *state = calloc(1, sizeof *state);
+    if (!state) {
+        return error_memory(error);
+    }
+    state->table = (backend){.tokenize = tokenize,
+                             .decode = decode,
+                             .logits = logits,
+                             .truncate = truncate_sequence,
+                             .close = close_backend};
+    state->interrupted = request->interrupted;
+    log_start(request->note, options_on(request->options, OPT_verbose));
+    reins_status status = request->vocab_only ? open_vocabulary(state, request, error)
+                                              : open_whole(state, request, error);
+    if (status != REINS_OK) {
+        close_backend(&state->table);
+        return status;
+    }
+    *opened = &state->table;
+    return REINS_OK;
+}

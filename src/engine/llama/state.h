@@ -1,0 +1,20 @@
+/* What stands behind a `backend` that llama_backend_open returned. */
+#ifndef REINS_LLAMA_STATE_H
+#define REINS_LLAMA_STATE_H
+
+#include "engine/llama/adapters.h"
+#include "engine/llama/model.h"
+#include "engine/llama/tokenizer.h"
+
+typedef struct {
+    backend table; /* first, so that a pointer to it points to the whole */
+    loaded_model model;
+    text_tokenizer tokenizer;
+    reins_vocab *vocab;
+    adapter_set adapters;
+    struct llama_context *context; /* NULL with only the vocabulary */
+    struct llama_batch batch;
+    const volatile sig_atomic_t *interrupted;
+} backend_state;
+
+#endif

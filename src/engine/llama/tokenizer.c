@@ -1,0 +1,237 @@
+#include "engine/llama/tokenizer.h"
+
+#include "core/error.h"
+#include "core/slice.h"
+#include "core/utf8.h"
+
+/* Some of libllama's word splitters use std::regex, which recurses once per character of a word. */
+enum { WORD_BYTES_MAX = 4096, TEXT_BYTES_MAX = 1 << 30 };
+
+/* ---- Text that libllama can take. These return false if memory runs out. ---- */
+
+static bool append_as_is(const text_tokenizer *self, slice text, token_list *tokens) {
+    for (int32_t room = (int32_t)text.size + 8;;) {
+        if (!array_room(tokens, (size_t)room)) {
+            return false;
+        }
+        int32_t count = llama_tokenize(self->vocab, text.bytes, (int32_t)text.size,
+                                       tokens->at + tokens->count, room, false, true);
+        if (count >= 0) {
+            tokens->count += (size_t)count;
+            return true;
+        }
+        if (count == INT32_MIN) {
+            return false;
+        }
+        room = -count;
+    }
+}
+
+/* Whether the tokens from `first` on spell `text` and no more. */
+static bool spells(const text_tokenizer *self, const token_list *tokens, size_t first, slice text) {
+    for (size_t i = first; i < tokens->count; i++) {
+        slice piece = pieces_text(&self->table, tokens->at[i]);
+        if (piece.size > text.size || memcmp(piece.bytes, text.bytes, piece.size) != 0) {
+            return false;
+        }
+        text = slice_from(text, piece.size);
+    }
+    return text.size == 0;
+}
+
+/* Drops those of the tokens from `first` on that come before the ones that spell `text`. */
+static bool drop_lead(const text_tokenizer *self, token_list *tokens, size_t first, slice text) {
+    size_t start = tokens->count;
+    for (size_t size = 0; size < text.size && start > first;) {
+        size += pieces_text(&self->table, tokens->at[--start]).size;
+    }
+    if (!spells(self, tokens, start, text)) {
+        return false;
+    }
+    memmove(tokens->at + first, tokens->at + start, (tokens->count - start) * sizeof *tokens->at);
+    tokens->count -= start - first;
+    return true;
+}
+
+/* SentencePiece puts a space before the text. A character that joins with nothing takes that space
+ * instead, and both are dropped. */
+static bool append_behind_lead(const text_tokenizer *self, slice text, token_list *tokens) {
+    size_t first = tokens->count;
+    for (const char *lead = "\x01\n."; *lead != '\0'; lead++) {
+        if (self->table.of_byte[(uint8_t)*lead] == REINS_NO_TOKEN) {
+            continue;
+        }
+        buffer led = {0};
+        bool appended = buffer_append(&led, lead, 1) &&
+                        buffer_append(&led, text.bytes, text.size) &&
+                        append_as_is(self, (slice){led.at, led.count}, tokens);
+        array_free(&led);
+        if (!appended || drop_lead(self, tokens, first, text)) {
+            return appended;
+        }
+        tokens->count = first;
+    }
+    return append_as_is(self, text, tokens);
+}
+
+/* libllama also adds a space after each special token, and strips spaces beside some. So keep the
+ * special tokens that it `found`, and spell the text between them apart. */
+static bool append_between_specials(const text_tokenizer *self, slice text, const token_list *found,
+                                    token_list *tokens) {
+    const unsigned special =
+        LLAMA_TOKEN_ATTR_CONTROL | LLAMA_TOKEN_ATTR_USER_DEFINED | LLAMA_TOKEN_ATTR_UNKNOWN;
+    for (size_t i = 0; i < found->count; i++) {
+        slice piece = pieces_text(&self->table, found->at[i]);
+        const char *at = llama_vocab_get_attr(self->vocab, found->at[i]) & special
+                             ? memmem(text.bytes, text.size, piece.bytes, piece.size)
+                             : NULL;
+        if (!at) {
+            continue;
+        }
+        slice before = {text.bytes, (size_t)(at - text.bytes)};
+        if (!append_behind_lead(self, before, tokens) || !array_push(tokens, found->at[i])) {
+            return false;
+        }
+        text = slice_from(text, before.size + piece.size);
+    }
+    return append_behind_lead(self, text, tokens);
+}
+
+static bool append_exactly(const text_tokenizer *self, slice text, token_list *tokens) {
+    size_t first = tokens->count;
+    if (!append_as_is(self, text, tokens)) {
+        return false;
+    }
+    if (spells(self, tokens, first, text)) {
+        return true;
+    }
+    tokens->count = first;
+    token_list found = {0};
+    bool appended =
+        append_as_is(self, text, &found) && append_between_specials(self, text, &found, tokens);
+    array_free(&found);
+    return appended;
+}
+
+/* ---- Any bytes ---- */
+
+static size_t character_size(char first) {
+    uint8_t byte = (uint8_t)first;
+    return 1U + (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0);
+}
+
+/* SentencePiece falls back on byte tokens, and throws where the vocabulary lacks one. */
+static bool can_take(const text_tokenizer *self, slice character) {
+    bool has_bytes = true;
+    for (size_t i = 0; i < character.size; i++) {
+        has_bytes = has_bytes && self->table.of_byte[(uint8_t)character.bytes[i]] != REINS_NO_TOKEN;
+    }
+    if (has_bytes || llama_vocab_type(self->vocab) != LLAMA_VOCAB_TYPE_SPM) {
+        return true;
+    }
+    for (size_t token = 0; token < self->table.pieces.count; token++) {
+        slice piece = pieces_text(&self->table, (reins_token)token);
+        if (piece.size == character.size && memcmp(piece.bytes, character.bytes, piece.size) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static int character_class(char first) {
+    uint8_t byte = (uint8_t)first;
+    uint8_t lower = byte | 0x20;
+    if (byte >= 0x80 || (lower >= 'a' && lower <= 'z')) {
+        return 'a';
+    }
+    if (byte >= '0' && byte <= '9') {
+        return '0';
+    }
+    return byte == ' ' || (byte >= '\t' && byte <= '\r') ? ' ' : '.';
+}
+
+/* How much of `text` libllama can take in one call. It throws on some invalid UTF-8, and a C
+ * caller can't catch that. */
+static size_t safe_prefix(const text_tokenizer *self, slice text) {
+    size_t word_start = 0;
+    size_t size = 0;
+    while (size < text.size) {
+        slice character = {text.bytes + size,
+                           MIN(character_size(text.bytes[size]), text.size - size)};
+        if (character_class(text.bytes[size]) != character_class(text.bytes[word_start])) {
+            word_start = size;
+        }
+        if (size - word_start >= WORD_BYTES_MAX ||
+            utf8_valid_prefix(character.bytes, character.size) < character.size ||
+            !can_take(self, character)) {
+            break;
+        }
+        size += character.size;
+    }
+    return size;
+}
+
+static reins_status append_byte(const text_tokenizer *self, uint8_t byte, token_list *tokens,
+                                reins_error *error) {
+    if (self->table.of_byte[byte] == REINS_NO_TOKEN) {
+        return error_input(error, "the model has no token for the byte 0x%02X in this text", byte);
+    }
+    return array_push(tokens, self->table.of_byte[byte]) ? REINS_OK : error_memory(error);
+}
+
+/* A prompt starts as the model's own tokenizer would start it, with any space that this adds. */
+static reins_status append_text(const text_tokenizer *self, slice text, bool is_prompt,
+                                token_list *tokens, reins_error *error) {
+    for (bool as_is = is_prompt; text.size > 0; as_is = false) {
+        slice part = {text.bytes, safe_prefix(self, text)};
+        if (part.size == 0) {
+            TRY(append_byte(self, (uint8_t)text.bytes[0], tokens, error));
+        } else if (!(as_is ? append_as_is : append_exactly)(self, part, tokens)) {
+            return error_memory(error);
+        }
+        text = slice_from(text, MAX(part.size, 1));
+    }
+    return REINS_OK;
+}
+
+static reins_status append_prompt(const text_tokenizer *self, slice text, token_list *tokens,
+                                  reins_error *error) {
+    reins_token bos = llama_vocab_bos(self->vocab);
+    /* An empty prompt gets BOS too, because a model needs some token to go on from. */
+    if (bos != LLAMA_TOKEN_NULL && (llama_vocab_get_add_bos(self->vocab) || text.size == 0)) {
+        slice spelled = pieces_text(&self->table, bos);
+        bool present = spelled.size > 0 && text.size >= spelled.size &&
+                       memcmp(text.bytes, spelled.bytes, spelled.size) == 0;
+        text = present ? slice_from(text, spelled.size) : text;
+        if (!array_push(tokens, bos)) {
+            return error_memory(error);
+        }
+    }
+    return append_text(self, text, true, tokens, error);
+}
+
+reins_status tokenizer_append(const text_tokenizer *self, slice text, bool is_prompt,
+                              token_list *tokens, reins_error *error) {
+    if (text.size > TEXT_BYTES_MAX) {
+        return error_input(error, "the text is larger than %d MiB", TEXT_BYTES_MAX >> 20);
+    }
+    size_t first = tokens->count;
+    reins_status status = is_prompt ? append_prompt(self, text, tokens, error)
+                                    : append_text(self, text, false, tokens, error);
+    if (status != REINS_OK) {
+        tokens->count = first;
+    }
+    return status;
+}
+
+int32_t tokenizer_spell(void *user, const char *text, size_t size, reins_token *tokens,
+                        int32_t capacity) {
+    token_list list = {0};
+    bool fits = tokenizer_append(user, (slice){text, size}, false, &list, NULL) == REINS_OK &&
+                (int64_t)list.count <= capacity;
+    for (size_t i = 0; fits && i < list.count; i++) {
+        tokens[i] = list.at[i];
+    }
+    array_free(&list);
+    return fits ? (int32_t)list.count : -1;
+}
