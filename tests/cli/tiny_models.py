@@ -81,7 +81,7 @@ def bpe_vocabulary():
         vocab.add(control, kind=TokenType.CONTROL)
     for defined in ["<think>", "</think>", "\t\t"]:
         vocab.add(defined, kind=TokenType.USER_DEFINED)
-    vocab.add("[PAD]", kind=TokenType.UNUSED)
+    vocab.add("[PAD300]", kind=TokenType.UNUSED)
     vocab.metadata["bos_token_id"] = vocab.id("<|endoftext|>")
     vocab.metadata["eos_token_id"] = vocab.id("<|im_end|>")
     return vocab
@@ -275,8 +275,29 @@ def lora():
     return adapter
 
 
-def diffusion():
-    return transformer("dream", bpe_vocabulary())
+def learned_positions():
+    """GPT-2, which looks each position up in a table."""
+    model = language_model("gpt2", bpe_vocabulary(), layers=1).set(
+        {
+            "feed_forward_length": HIDDEN,
+            "attention.head_count": HEADS,
+            "attention.layer_norm_epsilon": 1e-5,
+        }
+    )
+    model.matrix("position_embd.weight", TRAINED_CONTEXT, WIDTH)
+    model.tensors["output_norm.bias"] = np.zeros(WIDTH)
+    shapes = {
+        "attn_norm": (WIDTH,),
+        "attn_qkv": (3 * WIDTH, WIDTH),
+        "attn_output": (WIDTH, WIDTH),
+        "ffn_norm": (WIDTH,),
+        "ffn_up": (HIDDEN, WIDTH),
+        "ffn_down": (WIDTH, HIDDEN),
+    }
+    for name, shape in shapes.items():
+        model.matrix(f"blk.0.{name}.weight", *shape, gain=0.1)
+        model.tensors[f"blk.0.{name}.bias"] = np.zeros(shape[0])
+    return model
 
 
 MODELS = {
@@ -300,7 +321,8 @@ MODELS = {
     # 64 KiB of cache for each token
     "large_cache": lambda: llama_with({"llama.context_length": 1 << 20}, head=512, layers=16),
     "lora": lora,
-    "diffusion": diffusion,
+    "learned_positions": learned_positions,
+    "diffusion": lambda: transformer("dream", bpe_vocabulary()),
     # These load only as far as their vocabulary.
     "encoder": lambda: language_model("t5encoder", bpe_vocabulary()),
     "encoder_decoder": lambda: language_model("t5", bpe_vocabulary()),
