@@ -103,14 +103,14 @@ REINS_API reins_rules *reins_rules_new(const reins_vocab *vocab, const reins_opt
                                        reins_error *error);
 REINS_API void reins_rules_free(reins_rules *rules);
 
-/* Receives a likely mistake. `line` and `column` are in the script, or 0. The message lasts for
- * the call. */
-typedef void (*reins_warning_sink)(void *user, int32_t line, int32_t column, const char *message);
+/* Receives an error or, with the status REINS_OK, a likely mistake. It lasts for the call. */
+typedef void (*reins_finding_sink)(void *user, const reins_error *finding);
 
-/* Fails as compiling would on a bad script or ban, and reports likely mistakes to `sink`. `vocab`
- * may be NULL, which skips what depends on the model's tokens. */
+/* Reports every error that would stop reins_rules_new or, if there is none, the likely mistakes.
+ * Returns the status of the first error. `vocab` may be NULL, which leaves out what depends on the
+ * model's tokens. */
 REINS_API reins_status reins_check(const reins_vocab *vocab, const reins_options *options,
-                                   reins_warning_sink sink, void *user, reins_error *error);
+                                   reins_finding_sink sink, void *user);
 
 /* ---- Generation ------------------------------------------------------------------------------ */
 

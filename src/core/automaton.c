@@ -87,7 +87,8 @@ static void expand(automaton *self, const sorted_word *sorted, word_range *range
             ranges[child].end = ++range.first;
         }
         self->nodes[child].label = label;
-        self->nodes[child].fail = at == AUTOMATON_ROOT ? at : automaton_step(self, node->fail, label);
+        self->nodes[child].fail =
+            at == AUTOMATON_ROOT ? at : automaton_step(self, node->fail, label);
         if (row) {
             row[self->column[label]] = child;
         }

@@ -22,10 +22,17 @@ void error_write(reins_error *error, reins_status status, int32_t line, int32_t 
                  const char *format, ...);
 
 /* Macros, so that a static analyser sees which status comes back. */
-#define error_set(error, status, ...) (error_write(error, status, 0, 0, __VA_ARGS__), (status))
+#define error_set(error, status, ...)                                                              \
+    (error_write(error, status, 0, 0, __VA_ARGS__), (reins_status)(status))
 #define error_input(error, ...) error_set(error, REINS_ERROR_INPUT, __VA_ARGS__)
 #define error_failed(error, ...) error_set(error, REINS_ERROR_FAILED, __VA_ARGS__)
 #define error_memory(error) error_set(error, REINS_ERROR_MEMORY, "out of memory")
+
+/* Where a reader that can go on after an error reports each one. */
+typedef struct {
+    reins_finding_sink sink;
+    void *user;
+} findings;
 
 /* The two arguments of "%.*s" for quoting a user's text, cut to a readable length. */
 #define EXCERPT(bytes, size) (int)((size) < 80 ? (size) : 80), (bytes)

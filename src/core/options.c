@@ -134,6 +134,10 @@ const char *options_text(const reins_options *options, option_id id) {
     return options->texts[id].bytes.at;
 }
 
+slice options_slice(const reins_options *options, option_id id) {
+    return options->given[id] ? string_list_get(&options->texts[id], 0) : slice_of("");
+}
+
 bool options_chose(const reins_options *options, option_id id, const char *choice) {
     return slice_is_name(option_choice(id, options_int(options, id)), slice_of(choice));
 }

@@ -82,8 +82,8 @@ double option_clamp(option_id id, double value);
 slice option_choice(option_id id, int index);
 
 struct reins_options {
-    double number[OPTION_COUNT];      /* SWITCH, INTEGER, REAL, and the index of a CHOICE */
-    string_list texts[OPTION_COUNT];  /* TEXT (at most one) and LIST */
+    double number[OPTION_COUNT];     /* SWITCH, INTEGER, REAL, and the index of a CHOICE */
+    string_list texts[OPTION_COUNT]; /* TEXT (at most one) and LIST */
     bool given[OPTION_COUNT];
 };
 
@@ -92,6 +92,9 @@ reins_status options_set(reins_options *options, option_id id, slice value, rein
 
 /* A TEXT as a C string, or NULL if it wasn't given. */
 const char *options_text(const reins_options *options, option_id id);
+
+/* A TEXT, empty if it wasn't given. */
+slice options_slice(const reins_options *options, option_id id);
 
 /* Whether a CHOICE stands at the choice with this name. */
 bool options_chose(const reins_options *options, option_id id, const char *choice);

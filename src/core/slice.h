@@ -23,7 +23,8 @@ bool slice_is_name(slice text, slice name);
 
 bool slice_contains(slice text, slice part);
 
-/* The size of the space, tab or other blank (a no-break space too) that `text` starts with, or 0. */
+/* The size of the space, tab or other blank (a no-break space too) that `text` starts with, or 0.
+ */
 size_t slice_blank(slice text);
 
 slice slice_trim(slice text);

@@ -64,6 +64,24 @@ size_t utf8_valid_prefix(const char *bytes, size_t size) {
     return at;
 }
 
+int32_t utf8_next(const char *bytes, size_t *offset) {
+    int32_t character = (uint8_t)bytes[*offset];
+    *offset += character < 0x80 ? 1 : (size_t)read_character(bytes + *offset, UTF8_MAX, &character);
+    return character;
+}
+
+int32_t utf8_previous(const char *bytes, size_t *offset) {
+    do {
+        --*offset;
+    } while ((bytes[*offset] & 0xC0) == 0x80);
+    size_t start = *offset;
+    return utf8_next(bytes, &start);
+}
+
+size_t utf8_encode(int32_t character, char out[UTF8_MAX]) {
+    return (size_t)utf8proc_encode_char(character, (uint8_t *)out);
+}
+
 size_t utf8_length(const char *bytes, size_t size) {
     size_t length = 0;
     for (size_t i = 0; i < size; i++) {

@@ -24,6 +24,13 @@ bool utf8_flush(utf8_decoder *decoder);
 /* The offset of the first byte that is not part of a valid character, or `size`. */
 size_t utf8_valid_prefix(const char *bytes, size_t size);
 
+/* In valid text: the character at `*offset`, which moves past it; the one before, likewise. */
+int32_t utf8_next(const char *bytes, size_t *offset);
+int32_t utf8_previous(const char *bytes, size_t *offset);
+
+/* Returns the character's size. */
+size_t utf8_encode(int32_t character, char out[UTF8_MAX]);
+
 size_t utf8_length(const char *bytes, size_t size);
 
 /* Copies what fits into `out` as a C string, with control characters and invalid bytes escaped. */

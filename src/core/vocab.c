@@ -48,7 +48,8 @@ static bool copy_pieces(reins_vocab *vocab, const reins_piece *pieces) {
         }
         piece.bytes = next;
         next += piece.size;
-        piece.flags |= piece.flags & (REINS_PIECE_HIDDEN | REINS_PIECE_END) ? REINS_PIECE_SPECIAL : 0;
+        piece.flags |=
+            piece.flags & (REINS_PIECE_HIDDEN | REINS_PIECE_END) ? REINS_PIECE_SPECIAL : 0;
         vocab->pieces[token] = piece;
         vocab->longest = MAX(vocab->longest, piece.size);
         reins_token *slot = table_slot(vocab, vocab_text(vocab, token));

@@ -191,7 +191,8 @@ void script_cursor_settings(const script_cursor *self, const double base[SETTING
     }
 }
 
-/* Adds a bias, unless the entry, whose adjustments start at `first`, gives the token a larger one. */
+/* Adds a bias, unless the entry, whose adjustments start at `first`, gives the token a larger one.
+ */
 static bool add_bias(script_cursor *self, adjustment bias, size_t first, adjustment_list *out) {
     size_t known = self->adjusted[bias.token];
     if (known >= first && known < out->count && out->at[known].token == bias.token) {

@@ -17,6 +17,7 @@ typedef struct {
     reader in;
     buffer text;           /* of the phrase being read */
     uint32_t next_carried; /* the first persistent entry that the next phase keeps */
+    int reported;
 } parser;
 
 static span starting_at(size_t index) {
@@ -58,7 +59,8 @@ static reins_status parse_bias(parser *self, script_entry *entry) {
     }
     bool on_ramp = entry->ramp || reader_sees(&self->in, "~");
     if (fabs(bias) > BIAS_LIMIT && (bias != -INFINITY || on_ramp)) {
-        return reader_fail(&self->in, at, "this bias is too large; 999 is enough to force a phrase");
+        return reader_fail(&self->in, at,
+                           "this bias is too large; 999 is enough to force a phrase");
     }
     entry->biases.end++;
     return array_push(&self->out->biases, (float)bias) ? REINS_OK : error_memory(self->in.error);
@@ -251,13 +253,33 @@ static reins_status parse_exit(parser *self) {
     return start_phase(self);
 }
 
-static reins_status parse_lines(parser *self, slice source) {
+static reins_status parse_line(parser *self, slice line, int32_t number) {
+    TRY(reader_start(&self->in, line, number, self->in.error));
+    if (reader_done(&self->in)) {
+        return REINS_OK;
+    }
+    return reader_sees(&self->in, "(") ? parse_entry(self) : parse_exit(self);
+}
+
+/* Stops at the first error, unless `report` is there to take the errors of the lines. */
+static reins_status parse_lines(parser *self, slice source, const findings *report) {
+    enum { REPORTS_MAX = 50 };
+    if (source.size > SCRIPT_BYTES_MAX) {
+        return reader_fail(&self->in, ((source_place){1, 1}), "the script is larger than %d MiB",
+                           SCRIPT_BYTES_MAX >> 20);
+    }
     TRY(start_phase(self));
     slice line;
     for (int32_t number = 1; slice_line(&source, &line); number++) {
-        TRY(reader_start(&self->in, line, number, self->in.error));
-        if (!reader_done(&self->in)) {
-            TRY(reader_sees(&self->in, "(") ? parse_entry(self) : parse_exit(self));
+        self->text.count = 0;
+        reins_status status = parse_line(self, line, number);
+        /* A NUL means another encoding, which would be the error of every line. */
+        if (status == REINS_ERROR_INPUT && report && self->reported < REPORTS_MAX &&
+            !memchr(line.bytes, '\0', line.size)) {
+            report->sink(report->user, self->in.error);
+            self->reported++;
+        } else if (status != REINS_OK) {
+            return status;
         }
     }
     return REINS_OK;
@@ -265,11 +287,20 @@ static reins_status parse_lines(parser *self, slice source) {
 
 reins_status script_parse(script *self, slice source, reins_error *error) {
     parser state = {.out = self, .in.error = error};
-    if (source.size > SCRIPT_BYTES_MAX) {
-        return reader_fail(&state.in, ((source_place){1, 1}), "the script is larger than %d MiB",
-                           SCRIPT_BYTES_MAX >> 20);
-    }
-    reins_status status = parse_lines(&state, source);
+    reins_status status = parse_lines(&state, source, NULL);
     array_free(&state.text);
     return status;
+}
+
+bool script_report_errors(slice source, findings to) {
+    script scratch = {0};
+    reins_error error;
+    parser state = {.out = &scratch, .in.error = &error};
+    if (parse_lines(&state, source, &to) == REINS_ERROR_INPUT) {
+        to.sink(to.user, &error);
+        state.reported++;
+    }
+    array_free(&state.text);
+    script_free(&scratch);
+    return state.reported > 0;
 }

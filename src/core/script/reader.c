@@ -22,7 +22,8 @@ reins_status reader_start(reader *self, slice line, int32_t number, reins_error 
     size_t valid = strnlen(line.bytes, utf8_valid_prefix(line.bytes, line.size));
     if (valid < line.size) {
         advance(self, valid);
-        return reader_fail(self, self->at, "byte 0x%02X is not UTF-8 text; save the script as UTF-8",
+        return reader_fail(self, self->at,
+                           "byte 0x%02X is not UTF-8 text; save the script as UTF-8",
                            (uint8_t)self->rest.bytes[0]);
     }
     advance_past_blanks(self, 0);
@@ -113,7 +114,8 @@ reins_status reader_expected(const reader *self, const char *wanted) {
         return reader_fail(self, self->at, "expected %s before the end of the line", wanted);
     }
     if (typographic_quote(self->rest) > 0) {
-        return reader_fail(self, self->at, "typographic quote; put a phrase in straight quotes (\")");
+        return reader_fail(self, self->at,
+                           "typographic quote; put a phrase in straight quotes (\")");
     }
     if (reader_sees(self, "−") || reader_sees(self, "–")) {
         return reader_fail(self, self->at, "typographic dash; write a negative number with -");

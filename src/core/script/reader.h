@@ -15,7 +15,7 @@ typedef struct {
 /* An error at `place`. */
 #define reader_fail(self, place, ...)                                                              \
     (error_write((self)->error, REINS_ERROR_INPUT, (place).line, (place).column, __VA_ARGS__),     \
-     REINS_ERROR_INPUT)
+     (reins_status)REINS_ERROR_INPUT)
 
 /* Fails on a line that is not UTF-8 text. */
 reins_status reader_start(reader *self, slice line, int32_t number, reins_error *error);

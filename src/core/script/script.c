@@ -4,7 +4,8 @@
 
 static reins_status spell_entry(script *self, const script_entry *entry, const reins_vocab *vocab,
                                 reins_error *error) {
-    for (uint32_t i = entry->phrases.first; span_size(entry->biases) && i < entry->phrases.end; i++) {
+    for (uint32_t i = entry->phrases.first; span_size(entry->biases) && i < entry->phrases.end;
+         i++) {
         script_phrase *phrase = &self->phrases.at[i];
         phrase->tokens.first = (uint32_t)self->tokens.count;
         reins_status status =

@@ -3,6 +3,7 @@
 #define REINS_SCRIPT_H
 
 #include "core/automaton.h"
+#include "core/error.h"
 #include "core/options.h"
 #include "core/vocab.h"
 
@@ -58,6 +59,9 @@ typedef struct {
 /* Reads the source into a zeroed script, which is to be freed either way. */
 reins_status script_parse(script *self, slice source, reins_error *error);
 
+/* Reports the error on each line of the source that has one. Returns whether there were any. */
+bool script_report_errors(slice source, findings to);
+
 /* Builds the finder and, unless `vocab` is NULL, spells the phrases of the logit entries. */
 reins_status script_compile(script *self, const reins_vocab *vocab, reins_error *error);
 
@@ -68,7 +72,8 @@ static inline uint32_t span_size(span range) {
 }
 
 /* A phase's entries: the persistent ones, then its own. NULL past the last. */
-static inline const script_entry *script_entry_at(const script *self, int32_t phase, uint32_t index) {
+static inline const script_entry *script_entry_at(const script *self, int32_t phase,
+                                                  uint32_t index) {
     const script_phase *in = &self->phases.at[phase];
     if (index < span_size(in->persistent)) {
         return &self->persistent.at[in->persistent.first + index];
@@ -80,8 +85,8 @@ static inline const script_entry *script_entry_at(const script *self, int32_t ph
 /* The bias of token `index` in a phrase of `length` tokens. */
 float script_bias(const script *self, const script_entry *entry, uint32_t index, uint32_t length);
 
-/* The phase whose exit or jump the finder's `word` is while in `phase`, or NO_PHASE. Of several, the
- * one furthest down the script. */
+/* The phase whose exit or jump the finder's `word` is while in `phase`, or NO_PHASE. Of several,
+ * the one furthest down the script. */
 int32_t script_exit_of(const script *self, int32_t phase, int32_t word);
 
 /* The line on which a phase ends. */

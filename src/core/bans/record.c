@@ -1,0 +1,51 @@
+#include "core/bans/record.h"
+
+#include <math.h>
+
+bool ban_record_add(ban_record *self, rejection rejected) {
+    /* A finite bias counts once, however often the token comes back. Each time is a new attempt. */
+    for (size_t i = 0; isfinite(rejected.delta) && i < self->rejections.count; i++) {
+        const rejection *old = &self->rejections.at[i];
+        if (old->prefix == rejected.prefix && old->token == rejected.token) {
+            rejected.delta = 0;
+        }
+    }
+    return array_push(&self->rejections, rejected);
+}
+
+rejection_counts ban_record_count(const ban_record *self, uint64_t prefix) {
+    rejection_counts counts = {0, 0};
+    for (size_t i = 0; i < self->rejections.count; i++) {
+        const rejection *old = &self->rejections.at[i];
+        counts.attempts += old->prefix == prefix;
+        counts.fallbacks += old->prefix == prefix && old->fallback;
+    }
+    return counts;
+}
+
+bool ban_record_adjust(const ban_record *self, uint64_t prefix, adjustment_list *out) {
+    for (size_t i = 0; i < self->rejections.count; i++) {
+        const rejection *old = &self->rejections.at[i];
+        if (old->prefix == prefix && old->delta != 0 &&
+            !array_push(out, (adjustment){old->token, old->delta, BY_BAN, 0})) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void ban_record_release(ban_record *self, int32_t length) {
+    self->released = length;
+    self->rewinds = 0;
+    size_t kept = 0;
+    for (size_t i = 0; i < self->rejections.count; i++) {
+        if (self->rejections.at[i].position >= length) {
+            self->rejections.at[kept++] = self->rejections.at[i];
+        }
+    }
+    self->rejections.count = kept;
+}
+
+void ban_record_free(ban_record *self) {
+    array_free(&self->rejections);
+}

@@ -1,0 +1,40 @@
+/* The ban record: all that a rewind keeps. */
+#ifndef REINS_BAN_RECORD_H
+#define REINS_BAN_RECORD_H
+
+#include "core/adjustment.h"
+
+/* A token that was drawn after a prefix, and may not stand there. */
+typedef struct {
+    uint64_t prefix;
+    int32_t position;
+    reins_token token;
+    float delta;   /* -INFINITY, or `banned_bias` */
+    bool fallback; /* it would have completed a match, not started one */
+} rejection;
+
+/* Zeroed, it is empty. */
+typedef struct {
+    ARRAY(rejection) rejections;
+    int32_t released; /* the release mark, in tokens; it never moves back */
+    int32_t rewinds;  /* since the mark last moved */
+    int64_t rewinds_ever;
+} ban_record;
+
+typedef struct {
+    int32_t attempts, fallbacks;
+} rejection_counts;
+
+bool ban_record_add(ban_record *self, rejection rejected);
+
+rejection_counts ban_record_count(const ban_record *self, uint64_t prefix);
+
+/* Appends the exclusions after this prefix. */
+bool ban_record_adjust(const ban_record *self, uint64_t prefix, adjustment_list *out);
+
+/* Moves the mark forward, and forgets what lies before it. */
+void ban_record_release(ban_record *self, int32_t length);
+
+void ban_record_free(ban_record *self);
+
+#endif

@@ -1,0 +1,19 @@
+/* Moving the release mark, and handing the text before it to the host. */
+#ifndef REINS_RELEASE_H
+#define REINS_RELEASE_H
+
+#include "core/generation/state.h"
+
+/* Releases the tokens that can no longer be part of a ban, a stop or an unfinished character. */
+bool release_safe_tokens(reins_generation *self);
+
+/* Ends the generation with the text before `cut`, which the bans have passed. */
+bool release_and_finish(reins_generation *self, token_place cut, reins_finish finish);
+
+/* Ends the generation without the held tokens. */
+void drop_and_finish(reins_generation *self, reins_finish finish);
+
+/* Ends the generation with the held tokens if the bans allow it, else without. */
+void finish_here(reins_generation *self, reins_finish finish);
+
+#endif

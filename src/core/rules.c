@@ -1,0 +1,78 @@
+#include "core/rules.h"
+
+#include "core/error.h"
+#include "core/number.h"
+#include "core/slice.h"
+
+#include <math.h>
+
+static reins_status add_bias(reins_rules *rules, slice entry, reins_error *error) {
+    entry = slice_trim(entry);
+    slice rest = entry;
+    slice id_text = entry;
+    slice_split(&rest, "+-", &id_text);
+    double id;
+    double bias;
+    if (!number_parse(id_text, &id) || id != floor(id) || id > INT32_MAX ||
+        !number_parse(slice_from(entry, id_text.size), &bias) ||
+        (fabs(bias) > BIAS_LIMIT && bias != -INFINITY)) {
+        return error_input(error,
+                           "logit_bias must be a token id and a signed number, as in 15043+1 or "
+                           "15043-inf, not \"%.*s\"",
+                           EXCERPT(entry.bytes, entry.size));
+    }
+    if (rules->vocab && vocab_check_token(rules->vocab, (reins_token)id, error) != REINS_OK) {
+        return error_input(error, "logit_bias: %s", error ? error->message : "");
+    }
+    adjustment added = {(reins_token)id, (float)bias, BY_LOGIT_BIAS, 0};
+    return array_push(&rules->biases, added) ? REINS_OK : error_memory(error);
+}
+
+static reins_status compile_stops(automaton *finder, const string_list *stops, reins_error *error) {
+    for (size_t i = 0; i < string_list_count(stops); i++) {
+        slice stop = string_list_get(stops, i);
+        if (stop.size > STRING_BYTES_MAX) {
+            return error_input(error, "the stop string \"%.*s…\" is longer than %d bytes",
+                               EXCERPT(stop.bytes, stop.size), STRING_BYTES_MAX);
+        }
+    }
+    return automaton_build(finder, stops) ? REINS_OK : error_memory(error);
+}
+
+static reins_status compile(reins_rules *rules, const reins_options *options, reins_error *error) {
+    TRY(script_parse(&rules->script, options_slice(options, OPT_script), error));
+    TRY(script_compile(&rules->script, rules->vocab, error));
+    TRY(ban_strings_compile(&rules->bans, &options->texts[OPT_banned_strings],
+                            options_chose(options, OPT_ban_match, "word"), error));
+    TRY(compile_stops(&rules->stops, &options->texts[OPT_stop], error));
+    const string_list *biases = &options->texts[OPT_logit_bias];
+    for (size_t i = 0; i < string_list_count(biases); i++) {
+        TRY(add_bias(rules, string_list_get(biases, i), error));
+    }
+    return REINS_OK;
+}
+
+reins_rules *reins_rules_new(const reins_vocab *vocab, const reins_options *options,
+                             reins_error *error) {
+    reins_rules *rules = calloc(1, sizeof *rules);
+    if (!rules) {
+        (void)error_memory(error);
+        return NULL;
+    }
+    rules->vocab = vocab;
+    if (compile(rules, options, error) != REINS_OK) {
+        reins_rules_free(rules);
+        return NULL;
+    }
+    return rules;
+}
+
+void reins_rules_free(reins_rules *rules) {
+    if (rules) {
+        script_free(&rules->script);
+        ban_strings_free(&rules->bans);
+        automaton_free(&rules->stops);
+        array_free(&rules->biases);
+        free(rules);
+    }
+}

@@ -1,0 +1,54 @@
+/* The passes over logits that need vector instructions, one table for each instruction set.
+ *
+ * All tables give the same bits: sums run in LANES lanes whatever the hardware's width, and
+ * nothing is fused. Values come in blocks of BLOCK floats, at any alignment. */
+#ifndef REINS_KERNELS_H
+#define REINS_KERNELS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { BLOCK = 128, LANES = 16, BINS = 2048, BINS_PER_NAT = 64 };
+
+/* How to read values: those under `cutoff` are out, and x stands for (x - origin) * scale. */
+typedef struct {
+    float cutoff, origin, scale;
+} lens;
+
+typedef struct {
+    double of[3][LANES];
+} lane_sums;
+
+typedef struct {
+    const char *name;
+
+    /* Writes each block's greatest value. Returns false if there may be a NaN or +INFINITY. */
+    bool (*maxima)(const float *values, int32_t blocks, float *maxima);
+
+    /* How many values are at least `low`. */
+    int32_t (*count)(const float *values, int32_t blocks, float low);
+
+    /* Writes, in order, `base` plus the index of each value from `low` to `high`, and counts them.
+     */
+    int32_t (*select)(const float *values, int32_t blocks, float low, float high, int32_t base,
+                      int32_t *indices);
+
+    /* With d for a value as the lens shows it, each adds one block to the sums of: */
+    void (*moments)(const float *block, const lens *view, lane_sums *sums); /* 1, d, d² */
+    void (*mass)(const float *block, const lens *view, lane_sums *sums);    /* e^d, d e^d */
+
+    /* Adds each e^d of one block to the bin of its distance from `centre`, as bin_of gives it. */
+    void (*histogram)(const float *block, const lens *view, float centre, double bins[BINS]);
+} kernels;
+
+static inline int32_t bin_of(float value, float centre, float scale) {
+    float distance = __builtin_fabsf(value - centre) * (scale * BINS_PER_NAT);
+    return distance < BINS - 1 ? (int32_t)distance : BINS - 1;
+}
+
+/* The tables that this processor can run, fastest first. NULL past the last. */
+const kernels *kernels_available(int rank);
+
+extern const kernels kernels_avx512, kernels_avx2, kernels_portable;
+
+#endif

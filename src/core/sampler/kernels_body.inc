@@ -1,0 +1,175 @@
+/* The one source of every kernel table. The file that includes it defines:
+ *
+ *     TABLE, NAME, TARGET    the table's symbol and name, and its functions' attributes
+ *     WIDTH, vec, ivec       vectors of WIDTH floats and of WIDTH int32_t
+ *     vec_max(a, b)          the greater in each lane
+ *     vec_greatest(a)        the greatest lane
+ *     vec_at_least(a, b)     a bit for each lane where a >= b */
+#include <math.h>
+#include <string.h>
+
+#define UNROLLED _Pragma("GCC unroll 32")
+
+TARGET static inline vec load(const float *values) {
+    vec loaded;
+    memcpy(&loaded, values, sizeof loaded);
+    return loaded;
+}
+
+TARGET static inline vec splat(float value) {
+    return value - (vec){0};
+}
+
+TARGET static inline vec only_where(ivec condition, vec values) {
+    return (vec)(condition & (ivec)values);
+}
+
+TARGET static bool maxima(const float *values, int32_t blocks, float *out) {
+    /* A maximum can lose a NaN, but a sum can't. */
+    vec total = {0};
+    for (int32_t block = 0; block < blocks; block++, values += BLOCK) {
+        vec best = splat(-INFINITY);
+        vec sum = splat(-0.0F);
+        UNROLLED for (int at = 0; at < BLOCK; at += 4 * WIDTH) {
+            vec a = load(values + at);
+            vec b = load(values + at + WIDTH);
+            vec c = load(values + at + 2 * WIDTH);
+            vec d = load(values + at + 3 * WIDTH);
+            vec greatest = vec_max(vec_max(a, b), vec_max(c, d));
+            best = at == 0 ? greatest : vec_max(best, greatest);
+            sum += (a + b) + (c + d);
+        }
+        out[block] = vec_greatest(best);
+        total += sum;
+    }
+    bool clean = true;
+    for (int lane = 0; lane < WIDTH; lane++) {
+        clean &= total[lane] < INFINITY;
+    }
+    return clean;
+}
+
+/* A bit for each of 64 values that is from `low` to `high`. */
+TARGET static inline uint64_t between(const float *values, vec low, vec high) {
+    uint64_t bits = 0;
+    UNROLLED for (int at = 0; at < 64; at += WIDTH) {
+        vec x = load(values + at);
+        bits |= (uint64_t)(vec_at_least(x, low) & vec_at_least(high, x)) << at;
+    }
+    return bits;
+}
+
+TARGET static int32_t count(const float *values, int32_t blocks, float low) {
+    ivec counts = {0};
+    for (int32_t block = 0; block < blocks; block++, values += BLOCK) {
+        UNROLLED for (int at = 0; at < BLOCK; at += WIDTH) {
+            counts -= load(values + at) >= low;
+        }
+    }
+    int32_t total = 0;
+    for (int lane = 0; lane < WIDTH; lane++) {
+        total += counts[lane];
+    }
+    return total;
+}
+
+TARGET static int32_t select_between(const float *values, int32_t blocks, float low, float high,
+                                     int32_t base, int32_t *indices) {
+    int32_t found = 0;
+    for (int32_t at = 0; at < blocks * BLOCK; at += BLOCK) {
+        uint64_t first = between(values + at, splat(low), splat(high));
+        uint64_t second = between(values + at + 64, splat(low), splat(high));
+        /* One loop for both halves: most blocks have a single hit, which then predicts well. */
+        while (first | second) {
+            uint64_t in_first = first != 0;
+            indices[found++] =
+                base + at + (in_first ? 0 : 64) + __builtin_ctzll(in_first ? first : second);
+            first &= first - in_first;
+            second &= second - (1 - in_first);
+        }
+    }
+    return found;
+}
+
+TARGET static inline void add_lanes(double *sums, vec values) {
+    typedef double wide __attribute__((vector_size(WIDTH * sizeof(double))));
+    wide total;
+    memcpy(&total, sums, sizeof total);
+    total += __builtin_convertvector(values, wide);
+    memcpy(sums, &total, sizeof total);
+}
+
+TARGET static void moments(const float *block, const lens *view, lane_sums *sums) {
+    for (int lane = 0; lane < LANES; lane += WIDTH) {
+        vec ones = {0};
+        vec firsts = {0};
+        vec seconds = {0};
+        UNROLLED for (int at = 0; at < BLOCK; at += LANES) {
+            vec x = load(block + at + lane);
+            ivec in = x >= view->cutoff;
+            vec d = only_where(in, (x - view->origin) * view->scale);
+            ones += only_where(in, splat(1));
+            firsts += d;
+            seconds += d * d;
+        }
+        add_lanes(sums->of[0] + lane, ones);
+        add_lanes(sums->of[1] + lane, firsts);
+        add_lanes(sums->of[2] + lane, seconds);
+    }
+}
+
+/* A value as the lens shows it, but no lower than where e^d leaves the normal floats. */
+TARGET static inline vec depth(vec x, const lens *view) {
+    return vec_max((x - view->origin) * view->scale, splat(-80));
+}
+
+/* e^d for d from -80 to 0, to 3 parts in a million: 2^n by the exponent's bits, times the Taylor
+ * series of 2^f for the remaining f from -1/2 to 1/2. */
+TARGET static inline vec exponential(vec d) {
+    const float rounder = 0x1.8p23F; /* adding it leaves the nearest integer in the low bits */
+    vec power = d * 1.44269504F;
+    vec rounded = power + rounder;
+    vec f = power - (rounded - rounder);
+    vec series = 1.33335581e-3F * f + 9.61812911e-3F;
+    series = series * f + 5.55041087e-2F;
+    series = series * f + 2.40226507e-1F;
+    series = series * f + 6.93147181e-1F;
+    series = series * f + 1;
+    typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
+    return (vec)((uvec)series + ((uvec)rounded << 23));
+}
+
+TARGET static void mass(const float *block, const lens *view, lane_sums *sums) {
+    for (int lane = 0; lane < LANES; lane += WIDTH) {
+        vec weights = {0};
+        vec depths = {0};
+        UNROLLED for (int at = 0; at < BLOCK; at += LANES) {
+            vec x = load(block + at + lane);
+            vec d = depth(x, view);
+            vec weight = only_where(x >= view->cutoff, exponential(d));
+            weights += weight;
+            depths += weight * d;
+        }
+        add_lanes(sums->of[0] + lane, weights);
+        add_lanes(sums->of[1] + lane, depths);
+    }
+}
+
+TARGET static void histogram(const float *block, const lens *view, float centre,
+                             double bins[BINS]) {
+    float weights[BLOCK];
+    int32_t places[BLOCK];
+    for (int at = 0; at < BLOCK; at += WIDTH) {
+        vec x = load(block + at);
+        vec weight = only_where(x >= view->cutoff, exponential(depth(x, view)));
+        vec distance = (vec)((ivec)(x - centre) & INT32_MAX) * (view->scale * BINS_PER_NAT);
+        ivec place = __builtin_convertvector(-vec_max(-distance, splat(1 - BINS)), ivec);
+        memcpy(weights + at, &weight, sizeof weight);
+        memcpy(places + at, &place, sizeof place);
+    }
+    UNROLLED for (int at = 0; at < BLOCK; at++) {
+        bins[places[at]] += weights[at];
+    }
+}
+
+const kernels TABLE = {NAME, maxima, count, select_between, moments, mass, histogram};

@@ -1,0 +1,237 @@
+#include "core/sampler/pool.h"
+
+#include "core/array.h"
+
+#include <math.h>
+#include <string.h>
+
+/* With more live blocks than this, moving the survivors costs more than skipping around them. */
+enum { NARROW_BLOCKS_MAX = 192, CACHE_LINE = 64 };
+
+static void *allocate(int32_t blocks, size_t element_size) {
+    return aligned_alloc(CACHE_LINE, (size_t)blocks * BLOCK * element_size);
+}
+
+static void fill_masked(float *values, int32_t from) {
+    for (int32_t at = from; at < blocks_for(from) * BLOCK; at++) {
+        values[at] = -INFINITY;
+    }
+}
+
+bool pool_init(pool *self, int32_t vocab_size) {
+    /* Sized for the worst case. The pages that ordinary sampling never touches cost nothing. */
+    int32_t blocks = blocks_for(vocab_size);
+    int32_t index_blocks = blocks_for(blocks);
+    *self = (pool){
+        .kernels = kernels_available(0),
+        .vocab_size = vocab_size,
+        .wide = {(const float **)allocate(index_blocks, sizeof(float *)),
+                 allocate(index_blocks, sizeof(float)), blocks},
+        .narrow = {(const float **)allocate(index_blocks, sizeof(float *)),
+                   allocate(index_blocks, sizeof(float)), 0},
+        .copies = allocate(blocks, sizeof(float)),
+        .copied = allocate(index_blocks, sizeof(copied_block)),
+        .narrow_values = allocate(blocks, sizeof(float)),
+        .narrow_tokens = allocate(blocks, sizeof(reins_token)),
+        .slots = allocate(blocks, sizeof(int32_t)),
+        .block_list = allocate(index_blocks, sizeof(int32_t)),
+        .ranked = allocate(blocks, sizeof(uint64_t)),
+        .ranked_spare = allocate(blocks, sizeof(uint64_t)),
+        .block_scratch = allocate(index_blocks, sizeof(float)),
+    };
+    if (!self->wide.block || !self->wide.maxima || !self->narrow.block || !self->narrow.maxima ||
+        !self->copies || !self->copied || !self->narrow_values || !self->narrow_tokens ||
+        !self->slots || !self->block_list || !self->ranked || !self->ranked_spare ||
+        !self->block_scratch) {
+        return false;
+    }
+    fill_masked(self->wide.maxima, blocks);
+    fill_masked(self->tail, vocab_size % BLOCK);
+    for (int32_t block = 0; block < blocks; block++) {
+        self->narrow.block[block] = self->narrow_values + (size_t)block * BLOCK;
+    }
+    return true;
+}
+
+void pool_free(pool *self) {
+    free((void *)self->wide.block);
+    free(self->wide.maxima);
+    free((void *)self->narrow.block);
+    free(self->narrow.maxima);
+    free(self->copies);
+    free(self->copied);
+    free(self->narrow_values);
+    free(self->narrow_tokens);
+    free(self->slots);
+    free(self->block_list);
+    free(self->ranked);
+    free(self->ranked_spare);
+    free(self->block_scratch);
+}
+
+static const float *row_block(const pool *self, int32_t block) {
+    return block < self->vocab_size / BLOCK ? self->row + (size_t)block * BLOCK : self->tail;
+}
+
+void pool_reset(pool *self) {
+    while (self->copied_count > 0) {
+        copied_block copy = self->copied[--self->copied_count];
+        self->wide.block[copy.block] = row_block(self, copy.block);
+        self->wide.maxima[copy.block] = copy.maximum;
+    }
+    self->grid = &self->wide;
+    self->cutoff = POOL_LOWEST;
+    self->scale = 1;
+    self->reach = INFINITY;
+}
+
+reins_token pool_load(pool *self, const float *row, float floor) {
+    bool moved = row != self->row;
+    self->row = row;
+    self->floor = floor;
+    pool_reset(self);
+    for (int32_t block = 0; moved && block < self->wide.blocks; block++) {
+        self->wide.block[block] = row_block(self, block);
+    }
+
+    int32_t whole = self->vocab_size / BLOCK;
+    bool clean = self->kernels->maxima(row, whole, self->wide.maxima);
+    memcpy(self->tail, row + (size_t)whole * BLOCK,
+           sizeof *row * (size_t)(self->vocab_size % BLOCK));
+    clean &=
+        self->kernels->maxima(self->tail, self->wide.blocks - whole, self->wide.maxima + whole);
+    for (reins_token token = 0; !clean && token < self->vocab_size; token++) {
+        if (!(row[token] < INFINITY)) {
+            return token;
+        }
+    }
+    return REINS_NO_TOKEN;
+}
+
+float pool_top(const pool *self) {
+    int32_t groups = blocks_for(self->grid->blocks);
+    self->kernels->maxima(self->grid->maxima, groups, self->block_scratch);
+    float top = -INFINITY;
+    for (int32_t group = 0; group < groups; group++) {
+        top = MAX(top, self->block_scratch[group]);
+    }
+    return top;
+}
+
+int32_t pool_blocks_from(pool *self, float low) {
+    return self->kernels->select(self->grid->maxima, blocks_for(self->grid->blocks), low, INFINITY,
+                                 0, self->block_list);
+}
+
+int32_t pool_select(pool *self, float low, float high) {
+    low = MAX(low, self->cutoff);
+    int32_t blocks = pool_blocks_from(self, low);
+    int32_t found = 0;
+    for (int32_t i = 0; i < blocks; i++) {
+        int32_t block = self->block_list[i];
+        found += self->kernels->select(self->grid->block[block], 1, low, high, block * BLOCK,
+                                       self->slots + found);
+    }
+    return found;
+}
+
+void pool_need_all(pool *self) {
+    /* The narrow grid was complete when it was made. */
+    if (self->grid == &self->wide) {
+        self->reach = MIN(self->reach, self->cutoff);
+    }
+}
+
+/* Moves the candidates to the front of the narrow grid, which then needs no cutoff. */
+static void compact(pool *self) {
+    pool_need_all(self);
+    int32_t count = pool_select(self, self->cutoff, INFINITY);
+    for (int32_t i = 0; i < count; i++) {
+        self->narrow_values[i] = pool_value(self, self->slots[i]);
+        self->narrow_tokens[i] = pool_token(self, self->slots[i]);
+    }
+    self->grid = &self->narrow;
+    self->cutoff = POOL_LOWEST;
+    self->narrow_count = count;
+    self->narrow.blocks = blocks_for(count);
+    fill_masked(self->narrow_values, count);
+    fill_masked(self->narrow.maxima, self->narrow.blocks);
+    self->kernels->maxima(self->narrow_values, self->narrow.blocks, self->narrow.maxima);
+}
+
+void pool_cut(pool *self, float value) {
+    self->cutoff = MAX(self->cutoff, value);
+    if (self->grid == &self->wide && self->cutoff > POOL_LOWEST &&
+        self->kernels->count(self->wide.maxima, blocks_for(self->wide.blocks), self->cutoff) <=
+            NARROW_BLOCKS_MAX) {
+        compact(self);
+    }
+}
+
+static float *writable_block(pool *self, int32_t block) {
+    if (self->grid == &self->narrow) {
+        return self->narrow_values + (size_t)block * BLOCK;
+    }
+    const float **current = &self->wide.block[block];
+    if (*current == row_block(self, block)) {
+        float *copy = self->copies + (size_t)self->copied_count * BLOCK;
+        self->copied[self->copied_count++] = (copied_block){block, self->wide.maxima[block]};
+        *current = memcpy(copy, *current, BLOCK * sizeof *copy);
+    }
+    return self->copies + (*current - self->copies);
+}
+
+static void set_value(pool *self, int32_t slot, float value) {
+    float *block = writable_block(self, slot / BLOCK);
+    float *maximum = &self->grid->maxima[slot / BLOCK];
+    bool was_maximum = block[slot % BLOCK] == *maximum;
+    block[slot % BLOCK] = value;
+    if (value >= *maximum) {
+        *maximum = value;
+    } else if (was_maximum) {
+        self->kernels->maxima(block, 1, maximum);
+    }
+}
+
+void pool_drop(pool *self, int32_t slot) {
+    set_value(self, slot, -INFINITY);
+}
+
+/* The token's slot, or -1. */
+static int32_t find_slot(const pool *self, reins_token token) {
+    if (self->grid == &self->wide) {
+        return token;
+    }
+    int32_t low = 0;
+    for (int32_t high = self->narrow_count; low < high;) {
+        int32_t middle = (low + high) / 2;
+        if (self->narrow_tokens[middle] < token) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low < self->narrow_count && self->narrow_tokens[low] == token ? low : -1;
+}
+
+void pool_change(pool *self, reins_token token, float above, float below, float delta) {
+    /* A cutoff can't tell a candidate that sinks under it from one that was cut. */
+    if (self->cutoff > POOL_LOWEST) {
+        compact(self);
+    }
+    int32_t slot = find_slot(self, token);
+    if (slot < 0) {
+        return;
+    }
+    float value = pool_value(self, slot);
+    if (value == -INFINITY) {
+        bool may_rise = delta > 0 || above > 1 || below < 1;
+        if (may_rise && self->floor > POOL_LOWEST) {
+            pool_need_all(self); /* it may be an unknown value, and rise above the floor */
+        }
+        return;
+    }
+    value = value * (value > 0 ? above : below) + delta / self->scale;
+    /* Only a mask removes a candidate, and no sum overflows. */
+    set_value(self, slot, delta == -INFINITY ? delta : fminf(fmaxf(value, POOL_LOWEST), FLT_MAX));
+}

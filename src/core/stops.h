@@ -1,0 +1,28 @@
+/* Follows a generation's bytes, special tokens spelled out, for stop strings. */
+#ifndef REINS_STOPS_H
+#define REINS_STOPS_H
+
+#include "core/automaton.h"
+#include "core/vocab.h"
+
+typedef struct {
+    const automaton *finder;
+    const reins_vocab *vocab;
+    ARRAY(uint32_t) nodes; /* [n] is the finder's node after n tokens */
+
+    /* Not state: the stop that ends first in the token last pushed. */
+    bool matched;
+    token_place start, end;
+} stop_watch;
+
+bool stop_watch_init(stop_watch *self, const automaton *finder, const reins_vocab *vocab);
+void stop_watch_free(stop_watch *self);
+
+/* Follows the last of `tokens`. */
+bool stop_watch_push(stop_watch *self, const token_list *tokens);
+void stop_watch_rewind(stop_watch *self, int32_t length);
+
+/* The first token that could still be part of a stop string. */
+int32_t stop_watch_open_from(const stop_watch *self, const token_list *tokens);
+
+#endif
