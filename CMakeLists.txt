@@ -36,10 +36,29 @@ set_target_properties(reins_core PROPERTIES OUTPUT_NAME reins)
 target_include_directories(reins_core PUBLIC include src)
 target_link_libraries(reins_core PUBLIC deps::utf8proc m)
 
-if(REINS_TESTS)
-  enable_testing()
-endif()
+# The decode loop knows a back end only by its table of functions, so it needs no libllama.
+file(GLOB engine_sources CONFIGURE_DEPENDS src/engine/*.c)
+add_library(reins_engine STATIC ${engine_sources})
+target_link_libraries(reins_engine PUBLIC reins_core)
 
 if(REINS_PROGRAM)
+  file(GLOB llama_sources CONFIGURE_DEPENDS src/engine/llama/*.c)
+  add_library(reins_llama STATIC ${llama_sources})
+  target_compile_definitions(reins_llama PRIVATE REINS_LLAMA_LIB_DIR="${REINS_LLAMA_LIB_DIR}")
+  target_link_libraries(reins_llama PUBLIC reins_engine deps::llama)
+
+  file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+  add_executable(reins ${cli_sources})
+  target_compile_definitions(reins PRIVATE REINS_DEFAULT_MODEL="${REINS_DEFAULT_MODEL}")
+  target_link_libraries(reins PRIVATE reins_llama deps::jansson deps::curl)
+
+  add_executable(reins-reference tools/reference.c src/cli/help.c)
+  target_link_libraries(reins-reference PRIVATE reins_core)
+
   add_subdirectory(setup)
+endif()
+
+if(REINS_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
 endif()

@@ -1,0 +1,151 @@
+#include "cli/bench/measure.h"
+
+#include "cli/bench/peer.h"
+#include "cli/bench/workload.h"
+#include "core/bans/watch.h"
+#include "core/random.h"
+#include "core/rules.h"
+#include "core/sampler/pool.h"
+#include "engine/clock.h"
+
+#include <string.h>
+#include <wchar.h>
+
+enum { ROUNDS = 9, MATCHED_TOKENS = 1 << 16 };
+#define ROUND_MS 8.0
+
+typedef struct {
+    const contest *input;
+    float *logits;
+    float *maxima;
+    reins_rules *rules;
+    reins_generation *generation;
+    peer peer;
+    size_t next_row;
+    volatile bool found; /* keeps the compiler from dropping a read */
+    reins_error *error;
+} bench;
+
+typedef reins_status (*contender)(bench *self);
+
+static reins_status in_reins(bench *self) {
+    reins_step step;
+    TRY(reins_generation_sample(self->generation, self->logits, &step, self->error));
+    size_t size;
+    reins_generation_release(self->generation, &size);
+    return REINS_OK;
+}
+
+static reins_status in_libllama(bench *self) {
+    llama_token_data_array array = peer_apply(&self->peer, self->logits);
+    llama_sampler_accept(self->peer.chain, array.data[array.selected].id);
+    return REINS_OK;
+}
+
+/* One read is the quicker of two: the C library's search for a value that isn't there, and ours. */
+static reins_status read_with_libc(bench *self) {
+    _Static_assert(sizeof(wchar_t) == sizeof(float), "wmemchr reads a float at a time");
+    self->found = wmemchr((const wchar_t *)self->logits, -1, (size_t)self->input->vocab->count);
+    return REINS_OK;
+}
+
+static reins_status read_with_kernel(bench *self) {
+    kernels_available(0)->maxima(self->logits, self->input->vocab->count / BLOCK, self->maxima);
+    return REINS_OK;
+}
+
+static reins_status time_round(bench *self, contender timed, double *microseconds) {
+    size_t size = (size_t)self->input->vocab->count;
+    double spent = 0;
+    int calls = 0;
+    for (double begun = clock_ms(); calls < 4 || clock_ms() - begun < ROUND_MS; calls++) {
+        memcpy(self->logits, self->input->rows + self->next_row++ % WORKLOAD_ROWS * size,
+               size * sizeof *self->logits);
+        double before = clock_ms();
+        TRY(timed(self));
+        spent += clock_ms() - before;
+    }
+    *microseconds = spent * 1e3 / calls;
+    return REINS_OK;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+static double median(double rounds[ROUNDS]) {
+    qsort(rounds, ROUNDS, sizeof *rounds, compare_doubles);
+    return rounds[ROUNDS / 2];
+}
+
+static reins_status time_tokens(bench *self, timing *out) {
+    static const contender contenders[] = {in_reins, in_libllama, read_with_libc, read_with_kernel};
+    double rounds[COUNT_OF(contenders)][ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        for (size_t i = 0; i < COUNT_OF(contenders); i++) {
+            TRY(time_round(self, contenders[i], &rounds[i][round]));
+        }
+    }
+    out->reins_us = median(rounds[0]);
+    out->llama_us = median(rounds[1]);
+    out->read_us = MIN(median(rounds[2]), median(rounds[3]));
+    return REINS_OK;
+}
+
+/* Follows random tokens with the ban watch alone, and asks after each what must be held. */
+static reins_status time_matching(bench *self, timing *out) {
+    const reins_vocab *vocab = self->input->vocab;
+    token_list tokens = {0};
+    ban_watch watch;
+    bool fits =
+        ban_watch_init(&watch, &self->rules->bans, vocab) && array_reserve(&tokens, MATCHED_TOKENS);
+    double rounds[ROUNDS] = {0};
+    for (int round = 0; fits && round < ROUNDS; round++) {
+        ban_watch_rewind(&watch, 0);
+        double before = clock_ms();
+        for (tokens.count = 1; fits && tokens.count <= MATCHED_TOKENS; tokens.count++) {
+            uint64_t bits = random_at((uint64_t)round, tokens.count);
+            *array_last(&tokens) = (reins_token)(bits % (uint64_t)vocab->count);
+            fits = ban_watch_push(&watch, &tokens);
+            self->found = fits && ban_watch_open_from(&watch, &tokens, true) > 0;
+        }
+        rounds[round] = (clock_ms() - before) * 1e3 / MATCHED_TOKENS;
+    }
+    out->match_us = median(rounds);
+    ban_watch_free(&watch);
+    array_free(&tokens);
+    return fits ? REINS_OK : error_memory(self->error);
+}
+
+static reins_status prepare_and_time(bench *self, timing *out) {
+    const contest *input = self->input;
+    size_t blocks = (size_t)blocks_for(input->vocab->count);
+    self->logits = aligned_alloc(64, blocks * BLOCK * sizeof *self->logits);
+    self->maxima = malloc(blocks * sizeof *self->maxima);
+    if (!peer_init(&self->peer, input->theirs, input->vocab->count) || !self->logits ||
+        !self->maxima) {
+        return error_memory(self->error);
+    }
+    double before = clock_ms();
+    self->rules = reins_rules_new(input->vocab, input->ours, self->error);
+    out->compile_ms = clock_ms() - before;
+    self->generation =
+        self->rules ? reins_generation_new(self->rules, input->ours, NULL, 0, self->error) : NULL;
+    if (!self->generation) {
+        return self->error->status;
+    }
+    TRY(time_tokens(self, out));
+    return input->ours->given[OPT_banned_strings] ? time_matching(self, out) : REINS_OK;
+}
+
+reins_status measure(const contest *input, timing *out, reins_error *error) {
+    bench self = {.input = input, .error = error};
+    *out = (timing){0};
+    reins_status status = prepare_and_time(&self, out);
+    reins_generation_free(self.generation);
+    reins_rules_free(self.rules);
+    peer_free(&self.peer);
+    free(self.logits);
+    free(self.maxima);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* Times one token in Reins, in libllama, and one read of its logits, side by side.
+ *
+ * Before each timed call the next row is copied into one buffer, as a model would write it. The
+ * three take turns in short rounds, so that a busy moment of the machine hits them alike, and each
+ * figure is the median of its rounds' means. */
+#ifndef REINS_BENCH_MEASURE_H
+#define REINS_BENCH_MEASURE_H
+
+#include "core/options.h"
+#include "core/vocab.h"
+
+typedef struct {
+    const reins_vocab *vocab;
+    const float *rows; /* WORKLOAD_ROWS of them */
+    const reins_options *ours, *theirs;
+} contest;
+
+typedef struct {
+    double reins_us, llama_us, read_us;
+    double compile_ms; /* the rules */
+    double match_us;   /* the part of reins_us that finds banned strings, on its own */
+} timing;
+
+reins_status measure(const contest *input, timing *out, reins_error *error);
+
+#endif

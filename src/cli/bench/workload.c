@@ -1,0 +1,64 @@
+#include "cli/bench/workload.h"
+
+#include "core/error.h"
+#include "core/random.h"
+
+#include <math.h>
+
+enum { WORD_MAX = 16, HEAD_TOKENS = 64 };
+enum { KEY_PIECES = 1, KEY_BANS, KEY_BULK, KEY_HEAD };
+
+/* Letters about as often as English has them, half of the words after a space. */
+static slice make_word(uint64_t key, size_t shortest, size_t longest, char out[WORD_MAX]) {
+    static const char letters[] = "eeeeeetttttaaaaooooiiiinnnnsssshhhrrrddlluucmwfgypbvkjxqz";
+    size_t size = shortest + random_at(key, 0) % (longest - shortest + 1);
+    for (size_t i = 0; i < size; i++) {
+        out[i] = letters[random_at(key, i + 1) % (sizeof letters - 1)];
+    }
+    if (random_at(key, WORD_MAX + 1) % 2) {
+        out[0] = ' ';
+    }
+    return (slice){out, size};
+}
+
+reins_vocab *workload_vocab(int32_t size) {
+    char (*words)[WORD_MAX] = malloc((size_t)size * sizeof *words);
+    reins_piece *pieces = malloc((size_t)size * sizeof *pieces);
+    reins_vocab *vocab = NULL;
+    if (words && pieces) {
+        for (reins_token token = 0; token < size; token++) {
+            slice word = make_word(random_extend(KEY_PIECES, token), 2, 7, words[token]);
+            pieces[token] = (reins_piece){word.bytes, (uint32_t)word.size, 0};
+        }
+        vocab = reins_vocab_new(pieces, size, NULL, NULL, NULL);
+    }
+    free(words);
+    free(pieces);
+    return vocab;
+}
+
+static double normal(uint64_t key) {
+    return sqrt(-2 * log(random_unit(random_at(key, 0)))) *
+           cos(2 * M_PI * random_unit(random_at(key, 1)));
+}
+
+void workload_logits(float *rows, int32_t size, logits_shape shape) {
+    for (size_t i = 0; i < WORKLOAD_ROWS * (size_t)size; i++) {
+        rows[i] = (float)(normal(random_at(KEY_BULK, i)) * (shape == LOGITS_PEAKED ? 2.5 : 1));
+    }
+    for (size_t i = 0; shape == LOGITS_PEAKED && i < (size_t)WORKLOAD_ROWS * HEAD_TOKENS; i++) {
+        uint64_t key = random_at(KEY_HEAD, i);
+        size_t row = i / HEAD_TOKENS;
+        rows[row * (size_t)size + key % (size_t)size] =
+            (float)(20 - 2 * log((double)(1 + i % HEAD_TOKENS)) + normal(key) / 2);
+    }
+}
+
+reins_status workload_bans(reins_options *options, int count, reins_error *error) {
+    for (int i = 0; i < count; i++) {
+        char word[WORD_MAX];
+        TRY(options_set(options, OPT_banned_strings,
+                        make_word(random_extend(KEY_BANS, i), 9, WORD_MAX, word), error));
+    }
+    return REINS_OK;
+}

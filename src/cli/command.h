@@ -1,0 +1,33 @@
+/* The program's commands, and what each is given. */
+#ifndef REINS_COMMAND_H
+#define REINS_COMMAND_H
+
+#include "core/options.h"
+
+#include <signal.h>
+
+typedef struct command command;
+
+typedef struct {
+    const command *command;
+    reins_options *options;
+    const char *script_path;      /* where the option `script` came from, or NULL */
+    ARRAY(const char *) operands; /* the arguments that are not flags */
+    const volatile sig_atomic_t *interrupted;
+} invocation;
+
+struct command {
+    const char *name;
+    unsigned bit;         /* its COMMAND_ flag in the option table */
+    const char *operands; /* as help shows them, or NULL if it takes none */
+    const char *summary;
+    /* An error whose message is empty has been reported already. */
+    reins_status (*run)(invocation *call, reins_error *error);
+};
+
+reins_status command_run(invocation *call, reins_error *error);
+reins_status command_check(invocation *call, reins_error *error);
+reins_status command_explain(invocation *call, reins_error *error);
+reins_status command_bench(invocation *call, reins_error *error);
+
+#endif

@@ -1,0 +1,19 @@
+/* The option table, written out for people. */
+#ifndef REINS_HELP_H
+#define REINS_HELP_H
+
+#include "core/number.h"
+#include "core/options.h"
+
+enum { FLAG_BYTES_MAX = 48 };
+
+/* The flag for a name, or a flag as it is. Returns `out`. */
+const char *flag_of(slice spelling, char out[FLAG_BYTES_MAX]);
+
+/* An option's default as a user would write it; empty if it has none worth saying. */
+const char *default_of(option_id id, char out[NUMBER_TEXT_MAX]);
+
+/* Lists, on standard output, the options of the command with this COMMAND_ flag. */
+void help_print_options(unsigned command);
+
+#endif

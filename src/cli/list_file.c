@@ -1,0 +1,121 @@
+#include "cli/list_file.h"
+
+#include "cli/report.h"
+#include "cli/text_file.h"
+#include "core/script/reader.h"
+#include "core/slice.h"
+
+typedef struct {
+    const char *path;
+    reins_options *options;
+    option_id list;
+    reins_error *error;
+} loader;
+
+static bool ends_with(slice text, char last) {
+    return text.size > 0 && text.bytes[text.size - 1] == last;
+}
+
+/* Takes the quotes off a line, or returns why the line is ambiguous. */
+static const char *unquote(slice *line) {
+    slice quoted = ends_with(*line, ',') ? slice_trim((slice){line->bytes, line->size - 1}) : *line;
+    if (slice_starts_with(quoted, "“") && quoted.size > 6 &&
+        slice_starts_with(slice_from(quoted, quoted.size - 3), "”")) {
+        return "typographic quotes around an entry; use straight ones, outside these if the quotes "
+               "are to be banned too";
+    }
+    if (!slice_starts_with(*line, "\"")) {
+        return NULL;
+    }
+    if (!slice_contains(slice_from(*line, 1), slice_of("\""))) {
+        return "this quote is never closed";
+    }
+    if (!ends_with(quoted, '"')) {
+        return NULL; /* it only starts with a quotation: "I know," she said */
+    }
+    *line = (slice){quoted.bytes + 1, quoted.size - 2};
+    if (slice_contains(*line, slice_of("\",\"")) || slice_contains(*line, slice_of("\", \""))) {
+        return "several entries on one line; give each its own, or put [ and ] around the list";
+    }
+    return NULL;
+}
+
+static reins_status load_lines(const loader *self, slice text) {
+    slice line;
+    for (int number = 1; slice_line(&text, &line); number++) {
+        line = slice_trim(line);
+        if (line.size == 0) {
+            continue;
+        }
+        const char *doubt = unquote(&line);
+        if (doubt) {
+            return error_input(self->error, "%s:%d: %s", self->path, number, doubt);
+        }
+        reins_status status = options_set(self->options, self->list, line, self->error);
+        if (status != REINS_OK) {
+            return error_set(self->error, status, "%s:%d: %s", self->path, number,
+                             self->error->message);
+        }
+    }
+    return REINS_OK;
+}
+
+static reins_status load_array(const loader *self, const json_t *array) {
+    if (!json_is_array(array)) {
+        return error_input(self->error, "%s: a JSON list is an array, not an object", self->path);
+    }
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        const json_t *entry = json_array_get(array, i);
+        entry = json_is_array(entry) ? json_array_get(entry, 0) : entry;
+        slice text = {json_string_value(entry), json_string_length(entry)};
+        reins_status status =
+            text.bytes
+                ? options_set(self->options, self->list, text, self->error)
+                : error_input(self->error, "expected a string, or an array that starts with one");
+        if (status != REINS_OK) {
+            return error_set(self->error, status, "%s: entry %zu: %s", self->path, i + 1,
+                             self->error->message);
+        }
+    }
+    return REINS_OK;
+}
+
+/* A first line such as [laughs] is an entry, not the start of JSON. */
+static bool is_json(slice text) {
+    text = slice_trim(text);
+    if (!slice_starts_with(text, "[") && !slice_starts_with(text, "{")) {
+        return false;
+    }
+    slice inside = slice_trim(slice_from(text, 1));
+    return inside.size == 0 || text.bytes[1] == '\n' || strchr("\"'[]}", inside.bytes[0]) ||
+           slice_starts_with(text, "[{") || typographic_quote(inside) > 0;
+}
+
+static reins_status load_json(const loader *self, slice text) {
+    json_error_t fault;
+    json_t *root = json_loadb(text.bytes, text.size, JSON_DECODE_INT_AS_REAL, &fault);
+    if (!root) {
+        return error_input(self->error, "%s:%d:%d: not valid JSON: %s", self->path, fault.line,
+                           fault.column, fault.text);
+    }
+    reins_status status = load_array(self, root);
+    json_decref(root);
+    return status;
+}
+
+reins_status list_file_load(const char *path, reins_options *options, option_id list,
+                            reins_error *error) {
+    loader self = {path, options, list, error};
+    size_t before = string_list_count(&options->texts[list]);
+    buffer contents = {0};
+    reins_status status = text_file_read(path, &contents, error);
+    if (status == REINS_OK) {
+        slice text = {contents.at, contents.count};
+        status = is_json(text) ? load_json(&self, text) : load_lines(&self, text);
+    }
+    array_free(&contents);
+    if (status == REINS_OK && string_list_count(&options->texts[list]) == before) {
+        report("warning: %s has no entries", path);
+    }
+    return status;
+}

@@ -1,0 +1,11 @@
+/* Ban lists as users keep them: an entry a line, or JSON. docs/bans.md has the formats. */
+#ifndef REINS_LIST_FILE_H
+#define REINS_LIST_FILE_H
+
+#include "core/options.h"
+
+/* Adds the file's entries to a LIST option. */
+reins_status list_file_load(const char *path, reins_options *options, option_id list,
+                            reins_error *error);
+
+#endif

@@ -1,0 +1,94 @@
+#include "cli/flags.h"
+#include "cli/help.h"
+#include "cli/report.h"
+
+#include <string.h>
+
+enum { EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_INTERRUPTED = 128 + SIGINT };
+
+static const command commands[] = {
+    {"run", COMMAND_RUN, NULL, "generate; the prompt comes from -p, -f or a pipe", command_run},
+    {"check", COMMAND_CHECK, "FILE...", "report a script's errors and likely mistakes",
+     command_check},
+    {"explain", COMMAND_EXPLAIN, NULL, "show what the controls would do to a given text",
+     command_explain},
+    {"bench", COMMAND_BENCH, NULL, "time the sampler and the bans beside libllama", command_bench},
+};
+
+static volatile sig_atomic_t interrupted;
+
+static void note_interrupt(int signal_number) {
+    interrupted = signal_number;
+}
+
+/* The first Ctrl-C winds down, and a second one ends the process at once. */
+static void catch_interrupts(void) {
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
+    sigaction(SIGINT, &action, NULL);
+}
+
+static void print_usage(FILE *to) {
+    (void)fputs("Exact control over what a language model writes.\n\n"
+                "Usage: reins COMMAND [options]\n\n",
+                to);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        (void)fprintf(to, "  %-9s%s\n", commands[i].name, commands[i].summary);
+    }
+    (void)fputs("\n`reins COMMAND --help` lists a command's options.\n", to);
+}
+
+static reins_status perform(invocation *call, char **arguments, reins_error *error) {
+    if (!call->options) {
+        return error_memory(error);
+    }
+    TRY(flags_read(call, arguments, error));
+    if (options_on(call->options, OPT_help)) {
+        const command *asked = call->command;
+        printf("Usage: reins %s [options]%s%s\n  %s\n", asked->name, asked->operands ? " " : "",
+               asked->operands ? asked->operands : "", asked->summary);
+        help_print_options(asked->bit);
+    } else {
+        TRY(call->command->run(call, error));
+    }
+    return check_written(stdout, "the output", error);
+}
+
+static int exit_status_of(const command *chosen, char **arguments) {
+    invocation call = {
+        .command = chosen, .options = reins_options_new(), .interrupted = &interrupted};
+    reins_error error = {0};
+    catch_interrupts();
+    reins_status status = perform(&call, arguments, &error);
+    reins_options_free(call.options);
+    array_free(&call.operands);
+    if (interrupted) {
+        report("interrupted");
+        return EXIT_INTERRUPTED;
+    }
+    if (status != REINS_OK && error.message[0] != '\0') {
+        report_finding(stderr, call.script_path, &error);
+    }
+    return status == REINS_OK ? 0 : status == REINS_ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILED;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_BAD_INPUT;
+    }
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(argv[1], commands[i].name) == 0) {
+            return exit_status_of(&commands[i], argv + 2);
+        }
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        puts("reins " REINS_VERSION);
+        return 0;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_usage(stdout);
+        return 0;
+    }
+    report("error: unknown command \"%.80s\"; see `reins --help`", argv[1]);
+    return EXIT_BAD_INPUT;
+}

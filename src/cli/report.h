@@ -1,0 +1,28 @@
+/* What the program tells its user: messages on standard error, and results on standard output. */
+#ifndef REINS_REPORT_H
+#define REINS_REPORT_H
+
+#include "core/array.h"
+#include "core/error.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* One line on standard error. Control characters in it are escaped. */
+PRINTF_LIKE(1, 2) void report(const char *format, ...);
+void report_note(const char *message);
+
+/* An error or a warning, as `file:line:column: error: message` where it has a place in `file`. */
+void report_finding(FILE *to, const char *file, const reins_error *finding);
+
+/* A model's text on standard output. On a terminal, control characters other than newline and tab
+ * are shown and not obeyed. */
+void print_model_text(slice text);
+
+/* Prints a value on one line of standard output, and releases it. */
+reins_status print_json(json_t *value, reins_error *error);
+
+/* Fails if anything written to `file` was lost. */
+reins_status check_written(FILE *file, const char *name, reins_error *error);
+
+#endif

@@ -1,0 +1,150 @@
+/* reins run */
+#include "cli/prompt.h"
+#include "cli/report.h"
+#include "cli/session.h"
+#include "core/generation/trace.h"
+#include "engine/engine.h"
+
+#include <errno.h>
+#include <math.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    invocation *call;
+    session loaded;
+    token_list prompt;
+    engine engine;
+    FILE *trace;
+    buffer text;
+    bool text_lost; /* memory ran out */
+} run;
+
+static void take_text(void *user, slice text) {
+    run *self = user;
+    self->text_lost |= !buffer_append(&self->text, text.bytes, text.size);
+    if (!options_on(self->call->options, OPT_json)) {
+        print_model_text(text);
+    }
+}
+
+static void take_event(void *user, const char *json, size_t size) {
+    run *self = user;
+    (void)fwrite(json, 1, size, self->trace);
+    (void)fputc('\n', self->trace);
+}
+
+static double to_microseconds(double milliseconds) {
+    return round(milliseconds * 1e3) / 1e3;
+}
+
+static json_t *result_of(const run *self, const job *done, const char *failure) {
+    int32_t count;
+    const reins_token *tokens = reins_generation_tokens(done->generation, &count);
+    json_t *ids = json_array();
+    for (int32_t i = 0; i < count; i++) {
+        json_array_append_new(ids, json_integer(tokens[i]));
+    }
+    json_t *stats =
+        json_pack("{sI sI si si}", "forward_passes", (json_int_t)done->stats.forward_passes,
+                  "rewinds", (json_int_t)reins_generation_stat(done->generation, "rewinds"),
+                  "drafted", 0, "accepted", 0);
+    json_t *timings = json_pack("{sf sf sf}", "prompt_ms", to_microseconds(done->stats.prompt_ms),
+                                "generate_ms", to_microseconds(done->stats.generate_ms),
+                                "control_ms", to_microseconds(done->stats.control_ms));
+    return json_pack("{ss% ss so ss sI so so ss*}", "text", self->text.at ? self->text.at : "",
+                     self->text.count, "reasoning", "", "tokens", ids, "finish_reason",
+                     failure ? "error" : finish_name(done->finish), "seed",
+                     (json_int_t)reins_generation_stat(done->generation, "seed"), "stats", stats,
+                     "timings", timings, "error", failure);
+}
+
+static void print_summary(const run *self, const job *done) {
+    /* End the line for the eye, without adding to the text that a pipe gets. */
+    if (self->text.count > 0 && *array_last(&self->text) != '\n') {
+        (void)fputc('\n', stderr);
+    }
+    int32_t count;
+    reins_generation_tokens(done->generation, &count);
+    long long rewinds = reins_generation_stat(done->generation, "rewinds");
+    double elapsed = MAX(done->stats.generate_ms, 1e-3);
+    report("%d token%s at %.1f a second, %lld rewind%s, %.2f ms in the controls; seed %lld, %s",
+           count, count == 1 ? "" : "s", MAX(count - 1, 0) * 1e3 / elapsed, rewinds,
+           rewinds == 1 ? "" : "s", done->stats.control_ms,
+           (long long)reins_generation_stat(done->generation, "seed"),
+           done->finish == REINS_FINISH_STOP ? "finished" : finish_name(done->finish));
+}
+
+static reins_status conclude(const run *self, const job *done, reins_error *error) {
+    const reins_options *options = self->call->options;
+    bool failed = done->error.status != REINS_OK && !*self->call->interrupted;
+    if (self->text_lost) {
+        return error_memory(error);
+    }
+    if (options_on(options, OPT_json)) {
+        TRY(print_json(result_of(self, done, failed ? done->error.message : NULL), error));
+    } else {
+        print_summary(self, done);
+    }
+    if (done->finish == REINS_FINISH_LENGTH &&
+        done->tokens.count == (size_t)self->loaded.model->context_size) {
+        report("the context of %zu tokens is full; -c makes it larger", done->tokens.count);
+    }
+    if (failed) {
+        return error_failed(error, "%s", done->error.message);
+    }
+    if (done->finish == REINS_FINISH_DEAD_END) {
+        return error_failed(error, "dead end: the bans and masks left no token to choose");
+    }
+    return self->trace ? check_written(self->trace, options_text(options, OPT_trace), error)
+                       : REINS_OK;
+}
+
+static reins_status generate(run *self, reins_error *error) {
+    reins_options *options = self->call->options;
+    TRY(prompt_read(self->call, error));
+    TRY(session_open(&self->loaded, self->call, false, error));
+    TRY(prompt_tokenize(self->call, self->loaded.model, &self->prompt, error));
+    if (options_on(options, OPT_raw) && !options->given[OPT_special]) {
+        options->number[OPT_special] = 1;
+    }
+    if (!self->loaded.model->can_truncate && options->given[OPT_banned_strings]) {
+        report(
+            "this model can't take tokens back, so a ban masks the token that would complete it");
+    }
+
+    const char *trace_path = options_text(options, OPT_trace);
+    job_request request = {self->loaded.rules,
+                           options,
+                           &self->prompt,
+                           take_text,
+                           trace_path ? take_event : NULL,
+                           self};
+    job *running;
+    TRY(engine_init(&self->engine, self->loaded.model, error));
+    TRY(engine_start(&self->engine, &request, &running, error));
+    /* Opened last, so that a run that can't start leaves an earlier trace as it is. */
+    self->trace = trace_path ? fopen(trace_path, "w") : NULL;
+    if (trace_path && !self->trace) {
+        return error_input(error, "can't write %s: %s", trace_path, strerror(errno));
+    }
+    while (engine_step(&self->engine)) {
+        if (*self->call->interrupted || ferror(stdout)) {
+            engine_cancel(running);
+        }
+    }
+    return conclude(self, running, error);
+}
+
+reins_status command_run(invocation *call, reins_error *error) {
+    run self = {.call = call};
+    reins_status status = generate(&self, error);
+    if (self.trace) {
+        (void)fclose(self.trace);
+    }
+    engine_free(&self.engine);
+    session_close(&self.loaded);
+    array_free(&self.prompt);
+    array_free(&self.text);
+    return status;
+}

@@ -1,0 +1,26 @@
+/* What the commands share: finding and loading the model, and compiling the rules for it. */
+#ifndef REINS_SESSION_H
+#define REINS_SESSION_H
+
+#include "cli/command.h"
+#include "engine/backend.h"
+
+/* Zeroed, it holds nothing. It is to be closed whether or not opening worked. */
+typedef struct {
+    backend *model;
+    reins_rules *rules;
+} session;
+
+/* Loads the model, whose own sampling defaults then fill the options that weren't given. */
+reins_status session_open_model(session *self, invocation *call, bool vocab_only,
+                                reins_error *error);
+
+/* The same, and compiles the rules, with their likely mistakes reported on standard error. */
+reins_status session_open(session *self, invocation *call, bool vocab_only, reins_error *error);
+
+void session_close(session *self);
+
+/* For an error that has been reported: keeps the status, and empties the message. */
+reins_status already_reported(reins_error *error, reins_status status);
+
+#endif

@@ -1,0 +1,64 @@
+#include "cli/text_file.h"
+
+#include "core/error.h"
+#include "core/slice.h"
+#include "core/utf8.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+enum { FILE_BYTES_MAX = 32 << 20, CHUNK = 1 << 16 };
+
+static const char *name_of(const char *path) {
+    return path ? path : "standard input";
+}
+
+static reins_status read_all(FILE *file, const char *name, buffer *out, reins_error *error) {
+    do {
+        if (!array_room(out, CHUNK + 1)) {
+            return error_memory(error);
+        }
+        out->count += fread(out->at + out->count, 1, CHUNK, file);
+        out->at[out->count] = '\0';
+        if (ferror(file)) {
+            return error_input(error, "can't read %s: %s", name, strerror(errno));
+        }
+        if (out->count > FILE_BYTES_MAX) {
+            return error_input(error, "%s is larger than %d MiB", name, FILE_BYTES_MAX >> 20);
+        }
+    } while (!feof(file));
+    return REINS_OK;
+}
+
+reins_status file_read(const char *path, buffer *out, reins_error *error) {
+    FILE *file = path ? fopen(path, "rb") : stdin;
+    if (!file) {
+        return error_input(error, "can't open %s: %s", path, strerror(errno));
+    }
+    reins_status status = read_all(file, name_of(path), out, error);
+    if (path) {
+        (void)fclose(file);
+    }
+    return status;
+}
+
+reins_status text_file_read(const char *path, buffer *out, reins_error *error) {
+    TRY(file_read(path, out, error));
+    size_t valid = strnlen(out->at, utf8_valid_prefix(out->at, out->count));
+    size_t kept = 0;
+    size_t line = 1;
+    for (size_t at = slice_starts_with((slice){out->at, valid}, "\uFEFF") ? 3 : 0; at < valid;
+         at++) {
+        line += out->at[at] == '\n';
+        if (out->at[at] != '\r' || out->at[at + 1] != '\n') {
+            out->at[kept++] = out->at[at];
+        }
+    }
+    if (valid < out->count) {
+        return error_input(error, "%s:%zu: byte 0x%02X is not UTF-8 text; save the file as UTF-8",
+                           name_of(path), line, (uint8_t)out->at[valid]);
+    }
+    out->count = kept;
+    out->at[kept] = '\0';
+    return REINS_OK;
+}
