@@ -8,6 +8,9 @@ set(LLAMA_DIR "" CACHE STRING "llama.cpp: an install prefix, or a built source t
 set(deps_dir "${PROJECT_SOURCE_DIR}/.deps")
 set(REINS_DEFAULT_MODEL "${deps_dir}/models/default.gguf")
 
+# CMake takes the prefix it runs from for part of the system, and conda-forge's has libraries.
+list(REMOVE_ITEM CMAKE_SYSTEM_PREFIX_PATH "${deps_dir}/cmake")
+
 # Calls find_path, find_library or find_program. Their own NO_CACHE needs CMake 3.21.
 function(find_uncached kind result)
   unset(uncached CACHE)
@@ -30,10 +33,10 @@ function(conda_environment name ready)
   endif()
 endfunction()
 
-include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
 if(REINS_PROGRAM)
   include(${CMAKE_CURRENT_LIST_DIR}/Llama.cmake)
 endif()
+include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
 
 # Reported together, so that one round of installing is enough.
 if(libraries_advice OR llama_advice)

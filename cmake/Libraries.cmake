@@ -2,11 +2,11 @@
 # Sets `libraries_advice` if one that is needed can't be had.
 
 set(libraries utf8proc jansson cmocka curl)
-set(columns          header      conda       debian               fedora         brew)
-set(library_utf8proc utf8proc.h  libutf8proc libutf8proc-dev      utf8proc-devel utf8proc)
-set(library_jansson  jansson.h   jansson     libjansson-dev       jansson-devel  jansson)
+set(columns          header      conda       debian               fedora          brew)
+set(library_utf8proc utf8proc.h  libutf8proc libutf8proc-dev      utf8proc-devel  utf8proc)
+set(library_jansson  jansson.h   jansson     libjansson-dev       jansson-devel   jansson)
 set(library_cmocka   cmocka.h    cmocka      libcmocka-dev        libcmocka-devel cmocka)
-set(library_curl     curl/curl.h libcurl     libcurl4-openssl-dev libcurl-devel  curl)
+set(library_curl     curl/curl.h libcurl     libcurl4-openssl-dev libcurl-devel   curl)
 
 set(needed_libraries utf8proc)
 if(REINS_TESTS)
@@ -27,41 +27,47 @@ function(library_column column result)
   set(${result} ${cells} PARENT_SCOPE)
 endfunction()
 
-# Defines deps::<name> for each library found with these search options. Lists the rest in `absent`,
-# and those of them that are needed in `lacking`.
-function(import_libraries absent lacking)
-  set(not_found "")
-  set(not_found_but_needed "")
-  foreach(name IN LISTS libraries)
-    if(TARGET deps::${name})
-      continue()
-    endif()
+# Points deps::<name> at each library in `names` that these search options find. Sets `absent` to
+# the others, and `lacking` to those of them that are needed.
+function(import_libraries names)
+  set(absent "")
+  set(lacking "")
+  foreach(name IN LISTS names)
     library_column(header header ${name})
     find_uncached(path include_dir ${header} ${ARGN} PATH_SUFFIXES include)
     find_uncached(library file ${name} ${ARGN} PATH_SUFFIXES lib)
     if(include_dir AND file)
-      add_library(deps::${name} INTERFACE IMPORTED)
-      target_include_directories(deps::${name} INTERFACE "${include_dir}")
-      target_link_libraries(deps::${name} INTERFACE "${file}")
-    else()
-      list(APPEND not_found ${name})
+      if(NOT TARGET deps::${name})
+        add_library(deps::${name} INTERFACE IMPORTED)
+      endif()
+      set_target_properties(deps::${name} PROPERTIES INTERFACE_INCLUDE_DIRECTORIES "${include_dir}"
+                                                     INTERFACE_LINK_LIBRARIES "${file}")
+    elseif(NOT TARGET deps::${name})
+      list(APPEND absent ${name})
       if(name IN_LIST needed_libraries)
-        list(APPEND not_found_but_needed ${name})
+        list(APPEND lacking ${name})
       endif()
     endif()
   endforeach()
-  set(${absent} ${not_found} PARENT_SCOPE)
-  set(${lacking} ${not_found_but_needed} PARENT_SCOPE)
+  set(absent "${absent}" PARENT_SCOPE)
+  set(lacking "${lacking}" PARENT_SCOPE)
 endfunction()
 
-import_libraries(absent lacking)
+import_libraries("${libraries}")
 if(lacking)
   # All that are absent, needed or not, so that every build folder asks for the same environment.
   library_column(conda packages ${absent})
   conda_environment(libraries ready ${packages})
   if(ready)
-    import_libraries(absent lacking NO_DEFAULT_PATH PATHS "${deps_dir}/libraries")
+    import_libraries("${absent}" NO_DEFAULT_PATH PATHS "${deps_dir}/libraries")
   endif()
+endif()
+
+# libllama's folder is on the rpath, so a library there is the one that would be loaded, and must be
+# the one linked. conda-forge's llama.cpp brings its own libcurl.
+if(REINS_LLAMA_LIB_DIR)
+  get_filename_component(llama_prefix "${REINS_LLAMA_LIB_DIR}" DIRECTORY)
+  import_libraries("${libraries}" NO_DEFAULT_PATH PATHS "${llama_prefix}")
 endif()
 
 if(lacking)

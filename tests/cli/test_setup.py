@@ -35,6 +35,8 @@ set(CMAKE_PREFIX_PATH "${PROJECT_SOURCE_DIR}/../system")
 set(REINS_PROGRAM ON)
 include(cmake/Dependencies.cmake)
 file(WRITE "${PROJECT_SOURCE_DIR}/found" "${REINS_LLAMA_LIB_DIR}")
+get_target_property(curl deps::curl INTERFACE_LINK_LIBRARIES)
+file(WRITE "${PROJECT_SOURCE_DIR}/found-curl" "${curl}")
 """
 
 TOOLS = "sh make cat dirname flock getconf grep ln mkdir nproc rm true uname"
@@ -149,6 +151,14 @@ def test_changing_llama_dir_takes_effect(checkout, tmp_path):
         checkout.run("make", f"LLAMA_DIR={llama_dir}")
         assert checkout.found_llama() == expected
     assert checkout.manager_calls() == []
+
+
+def test_library_beside_libllama_wins_as_it_would_at_run_time(checkout, tmp_path):
+    checkout.add_system_libraries()
+    curl = write(add_llama(tmp_path / "mine") / "libcurl.so")
+    write(tmp_path / "mine/include/curl/curl.h")
+    checkout.run("make", "LLAMA_DIR=../mine")
+    assert Path((checkout.root / "found-curl").read_text()).resolve() == curl
 
 
 @pytest.mark.parametrize(
