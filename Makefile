@@ -41,7 +41,6 @@ docs: build
 	mv "$(BUILD)/options.md" docs/options.md
 
 check-conversion:
-	@sh setup/build.sh "$(BUILD)" reins-fetch $(CMAKE_FLAGS)
 	@sh setup/build.sh "$(BUILD)" reins-logits $(CMAKE_FLAGS)
 	@sh setup/check_conversion.sh "$(BUILD)"
 

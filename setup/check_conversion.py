@@ -1,11 +1,14 @@
-"""Compares a converted GGUF, run by libllama, with its checkpoint, run by transformers."""
+"""Converts checkpoints, and compares each GGUF under libllama with its source in transformers."""
 
 import argparse
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import torch
+from convert import convert
+from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -19,8 +22,10 @@ TEXTS = [
 ]
 CHAT = [{"role": "user", "content": "Name three rivers, and say where each one ends."}]
 
-# Rounding to Q8_0 costs well under this, and a misplaced tensor well over. In nats.
-MEAN_DIVERGENCE_MAX = 0.05
+CHECKPOINT_FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"]
+
+# In nats. It leaves room for libllama's 16-bit KV cache, and none for a misplaced tensor.
+F32_DIVERGENCE_MAX = 1e-4
 
 
 def run_libllama(program: Path, model: Path, text: str) -> tuple[list[int], Logits]:
@@ -39,40 +44,52 @@ def log_softmax(logits: Logits) -> NDArray[np.float64]:
     return result
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="reins-logits")
-    parser.add_argument("repo", help="the checkpoint's name on the hub")
-    parser.add_argument("model", type=Path, help="the GGUF made from it")
-    arguments = parser.parse_args()
+def compare(expected_logits: Logits, actual_logits: Logits) -> tuple[float, str]:
+    """Returns the mean divergence, and a line for a person."""
+    expected, actual = log_softmax(expected_logits), log_softmax(actual_logits)
+    divergence = (np.exp(expected) * (expected - actual)).sum(axis=1)
+    same_top = (expected.argmax(axis=1) == actual.argmax(axis=1)).sum()
+    return divergence.mean(), (
+        f"{len(expected)} token ids equal; same top token at {same_top}; "
+        f"KL divergence mean {divergence.mean():.2g}, largest {divergence.max():.2g}"
+    )
 
-    tokenizer = AutoTokenizer.from_pretrained(arguments.repo)
-    reference = AutoModelForCausalLM.from_pretrained(arguments.repo, dtype=torch.float32)
+
+def check(program: Path, repo: str, scratch: Path) -> None:
+    source = Path(snapshot_download(repo, allow_patterns=CHECKPOINT_FILES))
+    tokenizer = AutoTokenizer.from_pretrained(source)
+    reference = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
     texts = list(TEXTS)
     if tokenizer.chat_template:
         texts.append(
             tokenizer.apply_chat_template(CHAT, tokenize=False, add_generation_prompt=True)
         )
+    ids = [tokenizer.encode(text) for text in texts]
+    with torch.no_grad():
+        expected = np.concatenate([reference(torch.tensor([row])).logits[0] for row in ids])
 
-    expected_rows, actual_rows = [], []
-    for text in texts:
-        tokens, logits = run_libllama(arguments.program, arguments.model, text)
-        if tokens != tokenizer.encode(text):
-            raise SystemExit(f"token ids differ for {text!r}:\n{tokens}\n{tokenizer.encode(text)}")
-        with torch.no_grad():
-            expected_rows.append(reference(torch.tensor([tokens])).logits[0].numpy())
-        actual_rows.append(logits)
+    # F32 shows that the conversion is right. Q8_0 shows what rounding then costs.
+    for matrix_type in ("F32", "Q8_0"):
+        model = scratch / "model.gguf"
+        convert(source, model, repo, matrix_type)
+        runs = [run_libllama(program, model, text) for text in texts]
+        for text, expected_ids, (actual_ids, _) in zip(texts, ids, runs, strict=True):
+            if actual_ids != expected_ids:
+                raise SystemExit(f"token ids differ for {text!r}:\n{actual_ids}\n{expected_ids}")
+        divergence, report = compare(expected, np.concatenate([logits for _, logits in runs]))
+        print(f"{repo} as {matrix_type}: {report}", flush=True)
+        if matrix_type == "F32" and not divergence <= F32_DIVERGENCE_MAX:
+            raise SystemExit(f"the mean divergence is over {F32_DIVERGENCE_MAX}")
 
-    expected = log_softmax(np.concatenate(expected_rows))
-    actual = log_softmax(np.concatenate(actual_rows))
-    divergence = (np.exp(expected) * (expected - actual)).sum(axis=1)
-    same_top = (expected.argmax(axis=1) == actual.argmax(axis=1)).sum()
-    print(
-        f"{arguments.repo}: {len(expected)} token ids equal; same top token at {same_top}; "
-        f"KL divergence mean {divergence.mean():.2g}, largest {divergence.max():.2g}"
-    )
-    if not divergence.mean() <= MEAN_DIVERGENCE_MAX:
-        raise SystemExit(f"the mean divergence is over {MEAN_DIVERGENCE_MAX}")
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path, help="reins-logits")
+    parser.add_argument("repos", nargs="+", help="the checkpoints' names on the hub")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for repo in arguments.repos:
+            check(arguments.program, repo, Path(scratch))
 
 
 if __name__ == "__main__":

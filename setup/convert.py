@@ -19,6 +19,12 @@ Json = dict[str, Any]
 Tensor = NDArray[np.float32]
 Tensors = Iterator[tuple[str, Tensor]]
 
+FILE_TYPES = {
+    "Q8_0": gguf.LlamaFileType.MOSTLY_Q8_0,
+    "F16": gguf.LlamaFileType.MOSTLY_F16,
+    "F32": gguf.LlamaFileType.ALL_F32,
+}
+
 
 def read_json(path: Path) -> Json:
     document: Json = json.loads(path.read_bytes())
@@ -128,7 +134,7 @@ def convert(source: Path, output: Path, name: str, matrix_type: str) -> None:
     partial = output.with_name(output.name + ".part")
     writer = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[architecture])
     writer.add_name(name)
-    writer.add_file_type(gguf.LlamaFileType[f"MOSTLY_{matrix_type}"])
+    writer.add_file_type(FILE_TYPES[matrix_type])
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     add_tokenizer(writer, source, config)
     for key, tensor in converter(writer, config, read_safetensors(source / "model.safetensors")):
@@ -154,7 +160,7 @@ def main() -> None:
     parser.add_argument("source", type=Path, help="the checkpoint's folder")
     parser.add_argument("output", type=Path, help="the GGUF file to write")
     parser.add_argument("name", help="the model's name, as the GGUF will give it")
-    parser.add_argument("--type", choices=("Q8_0", "F16"), default="Q8_0", help="of the matrices")
+    parser.add_argument("--type", choices=FILE_TYPES, default="Q8_0", help="of the matrices")
     arguments = parser.parse_args()
     convert(arguments.source, arguments.output, arguments.name, arguments.type)
 
