@@ -10,7 +10,7 @@ PATH=$deps/lint/bin:$PATH
 on_files() {
     pattern=$1
     shift
-    for folder in src include setup tests examples; do
+    for folder in src include setup tests tools examples; do
         [ ! -d $folder ] || find $folder -name "$pattern" -print0
     done | xargs -0 "$@"
 }
