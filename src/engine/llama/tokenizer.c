@@ -2,7 +2,8 @@
 
 #include "core/error.h"
 #include "core/slice.h"
-#include "core/utf8.h"
+
+#include <utf8proc.h>
 
 /* Some of libllama's word splitters use std::regex, which recurses once per character of a word. */
 enum { WORD_BYTES_MAX = 4096, TEXT_BYTES_MAX = 1 << 30 };
@@ -115,11 +116,6 @@ static bool append_exactly(const text_tokenizer *self, slice text, token_list *t
 
 /* ---- Any bytes ---- */
 
-static size_t character_size(char first) {
-    uint8_t byte = (uint8_t)first;
-    return 1U + (byte >= 0xC0) + (byte >= 0xE0) + (byte >= 0xF0);
-}
-
 /* SentencePiece falls back on byte tokens, and throws where the vocabulary lacks one. */
 static bool can_take(const text_tokenizer *self, slice character) {
     bool has_bytes = true;
@@ -138,35 +134,32 @@ static bool can_take(const text_tokenizer *self, slice character) {
     return false;
 }
 
-static int character_class(char first) {
-    uint8_t byte = (uint8_t)first;
-    uint8_t lower = byte | 0x20;
-    if (byte >= 0x80 || (lower >= 'a' && lower <= 'z')) {
-        return 'a';
+/* To the splitters a word is at most a run of letters, of numbers or of anything else, and a
+ * combining mark may continue any of these. */
+static char word_kind(int32_t code_point, char previous) {
+    char kind = utf8proc_category_string(code_point)[0];
+    if (kind == 'M') {
+        return previous;
     }
-    if (byte >= '0' && byte <= '9') {
-        return '0';
-    }
-    return byte == ' ' || (byte >= '\t' && byte <= '\r') ? ' ' : '.';
+    return (char)(kind == 'L' || kind == 'N' ? kind : '\0');
 }
 
 /* How much of `text` libllama can take in one call. It throws on some invalid UTF-8, and a C
  * caller can't catch that. */
 static size_t safe_prefix(const text_tokenizer *self, slice text) {
-    size_t word_start = 0;
     size_t size = 0;
-    while (size < text.size) {
-        slice character = {text.bytes + size,
-                           MIN(character_size(text.bytes[size]), text.size - size)};
-        if (character_class(text.bytes[size]) != character_class(text.bytes[word_start])) {
-            word_start = size;
-        }
-        if (size - word_start >= WORD_BYTES_MAX ||
-            utf8_valid_prefix(character.bytes, character.size) < character.size ||
-            !can_take(self, character)) {
+    size_t word_start = 0;
+    for (char previous = '\0'; size < text.size && size - word_start < WORD_BYTES_MAX;) {
+        int32_t code_point = 0;
+        utf8proc_ssize_t length = utf8proc_iterate(
+            (const uint8_t *)text.bytes + size, (utf8proc_ssize_t)(text.size - size), &code_point);
+        if (length <= 0 || !can_take(self, (slice){text.bytes + size, (size_t)length})) {
             break;
         }
-        size += character.size;
+        char kind = word_kind(code_point, previous);
+        word_start = kind == previous ? word_start : size;
+        previous = kind;
+        size += (size_t)length;
     }
     return size;
 }
