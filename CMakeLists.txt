@@ -42,10 +42,11 @@ add_library(reins_engine STATIC ${engine_sources})
 target_link_libraries(reins_engine PUBLIC reins_core)
 
 if(REINS_PROGRAM)
+  find_package(Threads REQUIRED)
   file(GLOB llama_sources CONFIGURE_DEPENDS src/engine/llama/*.c)
   add_library(reins_llama STATIC ${llama_sources})
   target_compile_definitions(reins_llama PRIVATE REINS_LLAMA_LIB_DIR="${REINS_LLAMA_LIB_DIR}")
-  target_link_libraries(reins_llama PUBLIC reins_engine deps::llama)
+  target_link_libraries(reins_llama PUBLIC reins_engine deps::llama Threads::Threads)
 
   file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
   add_executable(reins ${cli_sources})

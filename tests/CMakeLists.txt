@@ -1,0 +1,34 @@
+# The C tests need neither libllama nor a model. tests/cli drives the program, under pytest.
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_compile_definitions(test_support PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(test_support PUBLIC reins_engine deps::cmocka deps::jansson)
+
+function(add_reins_test name)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(${name} PRIVATE test_support)
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${unit_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_reins_test(${name} ${source})
+endforeach()
+target_sources(test_list_skim PRIVATE ../src/cli/list_skim.c)
+
+file(GLOB simulator_sources CONFIGURE_DEPENDS simulator/*.c)
+add_reins_test(simulator ${simulator_sources})
+
+add_executable(run_cases cases/run_cases.c)
+set_target_properties(run_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(run_cases PRIVATE test_support)
+file(GLOB case_files CONFIGURE_DEPENDS cases/*.txt)
+foreach(file ${case_files})
+  get_filename_component(name ${file} NAME_WE)
+  add_test(NAME cases_${name} COMMAND run_cases ${file})
+  set_tests_properties(cases_${name} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()

@@ -1,5 +1,6 @@
 #include "cli/list_file.h"
 
+#include "cli/list_skim.h"
 #include "cli/report.h"
 #include "cli/text_file.h"
 #include "core/script/reader.h"
@@ -60,24 +61,53 @@ static reins_status load_lines(const loader *self, slice text) {
     return REINS_OK;
 }
 
-static reins_status load_array(const loader *self, const json_t *array) {
+static reins_status take_array(const loader *self, const json_t *array, string_list *entries) {
     if (!json_is_array(array)) {
         return error_input(self->error, "%s: a JSON list is an array, not an object", self->path);
     }
     for (size_t i = 0; i < json_array_size(array); i++) {
         const json_t *entry = json_array_get(array, i);
         entry = json_is_array(entry) ? json_array_get(entry, 0) : entry;
-        slice text = {json_string_value(entry), json_string_length(entry)};
-        reins_status status =
-            text.bytes
-                ? options_set(self->options, self->list, text, self->error)
-                : error_input(self->error, "expected a string, or an array that starts with one");
-        if (status != REINS_OK) {
-            return error_set(self->error, status, "%s: entry %zu: %s", self->path, i + 1,
-                             self->error->message);
+        if (!json_is_string(entry)) {
+            return error_input(
+                self->error, "%s: entry %zu is neither a string nor an array that starts with one",
+                self->path, i + 1);
+        }
+        if (!string_list_add(entries, json_string_value(entry), json_string_length(entry))) {
+            return error_memory(self->error);
         }
     }
     return REINS_OK;
+}
+
+static reins_status parse_json(const loader *self, slice text, string_list *entries) {
+    if (list_skim(text, entries)) {
+        return REINS_OK;
+    }
+    string_list_free(entries);
+    json_error_t fault;
+    json_t *root = json_loadb(text.bytes, text.size, JSON_DECODE_INT_AS_REAL, &fault);
+    if (!root) {
+        return error_input(self->error, "%s:%d:%d: not valid JSON: %s", self->path, fault.line,
+                           fault.column, fault.text);
+    }
+    reins_status status = take_array(self, root, entries);
+    json_decref(root);
+    return status;
+}
+
+static reins_status load_json(const loader *self, slice text) {
+    string_list entries = {0};
+    reins_status status = parse_json(self, text, &entries);
+    for (size_t i = 0; status == REINS_OK && i < string_list_count(&entries); i++) {
+        status = options_set(self->options, self->list, string_list_get(&entries, i), self->error);
+        if (status != REINS_OK) {
+            (void)error_set(self->error, status, "%s: entry %zu: %s", self->path, i + 1,
+                            self->error->message);
+        }
+    }
+    string_list_free(&entries);
+    return status;
 }
 
 /* A first line such as [laughs] is an entry, not the start of JSON. */
@@ -89,18 +119,6 @@ static bool is_json(slice text) {
     slice inside = slice_trim(slice_from(text, 1));
     return inside.size == 0 || text.bytes[1] == '\n' || strchr("\"'[]}", inside.bytes[0]) ||
            slice_starts_with(text, "[{") || typographic_quote(inside) > 0;
-}
-
-static reins_status load_json(const loader *self, slice text) {
-    json_error_t fault;
-    json_t *root = json_loadb(text.bytes, text.size, JSON_DECODE_INT_AS_REAL, &fault);
-    if (!root) {
-        return error_input(self->error, "%s:%d:%d: not valid JSON: %s", self->path, fault.line,
-                           fault.column, fault.text);
-    }
-    reins_status status = load_array(self, root);
-    json_decref(root);
-    return status;
 }
 
 reins_status list_file_load(const char *path, reins_options *options, option_id list,

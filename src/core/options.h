@@ -10,12 +10,13 @@ typedef enum {
 #define OPTION(name, ...) OPT_##name,
 #include "core/options.def"
     OPTION_COUNT,
-    OPTION_NONE = OPTION_COUNT,
-    /* The sampler settings, which a script may change, come first. */
-    SETTING_COUNT = OPT_max_tokens,
-    /* Then the rest of what libreins reads. Later options belong to the program around it. */
-    LIBRARY_OPTION_COUNT = OPT_banned_string_file,
 } option_id;
+
+#define OPTION_NONE OPTION_COUNT
+/* The sampler settings, which a script may change, come first. */
+#define SETTING_COUNT OPT_max_tokens
+/* Then the rest of what libreins reads. Later options belong to the program around it. */
+#define LIBRARY_OPTION_COUNT OPT_banned_string_file
 
 typedef enum {
     OPTION_SWITCH,

@@ -1,0 +1,184 @@
+#include "world.h"
+
+#include "core/random.h"
+#include "support/random_sampling.h"
+
+#include <math.h>
+
+/* Few characters, so that chance matches are common: cases, a fold to two letters, both kinds of
+ * apostrophe, and characters of two and three bytes. */
+static const char *const characters[] = {"a", "a", "a",  "b", "b", "s", "A", " ", " ",
+                                         ".", "'", "\n", "é", "É", "ß", "’", "歪"};
+static const char *const specials[] = {"<t>", "<|h|>", "<|end|>"};
+
+static void add_to(short_text *text, const char *more) {
+    memcpy(text->bytes + text->size, more, strlen(more));
+    text->size += strlen(more);
+}
+
+static short_text random_text(dice *from, int longest, bool with_specials) {
+    short_text text = {0};
+    for (int i = roll(from, longest); i >= 0; i--) {
+        add_to(&text, with_specials && one_in(from, 10) ? specials[roll(from, 2)]
+                                                        : ROLL_FROM(from, characters));
+    }
+    return text;
+}
+
+static void add_piece(world *self, const char *bytes, size_t size) {
+    must(string_list_add(&self->pieces, bytes, size));
+}
+
+/* Every text can be spelled, and in many ways: tokens start and end inside characters. */
+static void make_vocab(world *self, dice *from) {
+    for (size_t i = 0; i < COUNT_OF(characters); i++) {
+        for (const char *byte = characters[i]; *byte; byte++) {
+            add_piece(self, byte, 1);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(specials); i++) {
+        add_piece(self, specials[i], strlen(specials[i]));
+    }
+    add_piece(self, "\xFF", 1);
+    add_piece(self, "", 0);
+    self->likely = (int)string_list_count(&self->pieces) + 10 + roll(from, 30);
+    size_t count = (size_t)self->likely + (one_in(from, 5) ? (size_t)roll(from, 600) : 0);
+    while (string_list_count(&self->pieces) < count) {
+        short_text text = random_text(from, 4, false);
+        size_t start = one_in(from, 4) ? (size_t)roll(from, (int)text.size) : 0;
+        size_t cut = one_in(from, 4) ? (size_t)roll(from, (int)(text.size - start)) : 0;
+        add_piece(self, text.bytes + start, text.size - start - cut);
+    }
+    self->vocab = vocab_of(&self->pieces);
+}
+
+static void make_line(world *self, dice *from, script_line *line) {
+    static const line_kind kinds[] = {LINE_EXIT,  LINE_EXIT,    LINE_EXIT,    LINE_JUMP, LINE_LOGIT,
+                                      LINE_LOGIT, LINE_SETTING, LINE_SETTING, LINE_CLEAR};
+    line->kind = ROLL_FROM(from, kinds);
+    line->persistent = one_in(from, 4);
+    line->duration = ROLL_FROM(from, ((int[]){-1, -1, 0, 1, 1, 1, 2, 5}));
+    line->phrase_count = 1 + roll(from, CHOICES_MAX) - (line->kind == LINE_SETTING);
+    for (int i = 0; i < line->phrase_count; i++) {
+        line->phrases[i] = random_text(from, line->kind == LINE_LOGIT ? 4 : 2, true);
+        must(vocab_spell(self->vocab, (slice){line->phrases[i].bytes, line->phrases[i].size},
+                         &line->spellings[i], NULL) == REINS_OK);
+    }
+    line->ramp = one_in(from, 4);
+    line->bias_count = line->ramp ? 2 : 1 + roll(from, CHOICES_MAX);
+    for (int i = 0; i < line->bias_count; i++) {
+        line->biases[i] = ROLL_FROM(from, ((double[]){999, 999, 3, 0, -3, -999}));
+    }
+    line->setting = (option_id)roll(from, SETTING_COUNT);
+    line->delta = ROLL_FROM(from, ((double[]){0.125, -0.25, 0.5, 1.5, -7}));
+}
+
+static void write_phrases(const script_line *line, buffer *out) {
+    for (int i = 0; i < line->phrase_count; i++) {
+        append(out, "\"");
+        for (size_t at = 0; at < line->phrases[i].size; at++) {
+            append(out, "\\x%02X", (uint8_t)line->phrases[i].bytes[at]);
+        }
+        append(out, "\" ");
+    }
+}
+
+static void write_line(const script_line *line, buffer *out) {
+    if (line->kind == LINE_CLEAR) {
+        append(out, "(())\n");
+        return;
+    }
+    if (line->kind == LINE_EXIT || line->kind == LINE_JUMP) {
+        write_phrases(line, out);
+        append(out, line->kind == LINE_JUMP ? ">>\n" : "\n");
+        return;
+    }
+    append(out, line->persistent ? "((" : "(");
+    if (line->duration != (line->persistent ? -1 : 1)) {
+        append(out, "%d: ", line->duration);
+    }
+    write_phrases(line, out);
+    append(out, "%s", line->phrase_count > 0 ? ": " : "");
+    for (int i = 0; line->kind == LINE_LOGIT && i < line->bias_count; i++) {
+        append(out, "%s%g", i == 0 ? "" : line->ramp ? " ~ " : ", ", line->biases[i]);
+    }
+    if (line->kind == LINE_SETTING) {
+        append(out, "%s ~ %g", option_table[line->setting].name, line->delta);
+    }
+    append(out, line->persistent ? "))\n" : ")\n");
+}
+
+static void make_script(world *self, dice *from) {
+    buffer source = {0};
+    self->line_count = roll(from, LINES_MAX + 1);
+    for (int i = 0; i < self->line_count; i++) {
+        make_line(self, from, &self->lines[i]);
+        write_line(&self->lines[i], &source);
+    }
+    set_option(self->options, "script", "%s", text_of(&source));
+    array_free(&source);
+}
+
+static void make_bans_and_stops(world *self, dice *from) {
+    self->ban_count = roll(from, LIST_MAX + 1);
+    int longest = 1 + roll(from, 4);
+    for (int i = 0; i < self->ban_count; i++) {
+        self->bans[i] = random_text(from, longest, false);
+        add_to(&self->bans[i], one_in(from, 20) ? "\uFFFD" : one_in(from, 2) ? "a" : "");
+        set_option(self->options, "banned_strings", "%s", self->bans[i].bytes);
+    }
+    self->stop_count = one_in(from, 2) ? roll(from, 3) : 0;
+    for (int i = 0; i < self->stop_count; i++) {
+        self->stops[i] = random_text(from, 3, true);
+        add_to(&self->stops[i], ROLL_FROM(from, ((const char *[]){"a", "b", "\xC3"})));
+        set_option(self->options, "stop", "%s", self->stops[i].bytes);
+    }
+    set_option(self->options, "ban_match", one_in(from, 3) ? "word" : "substring");
+    set_option(self->options, "banned_bias", "%g",
+               one_in(from, 4) ? -(double)roll(from, 8) : -INFINITY);
+    set_option(self->options, "rewind_count_max", "%d", ROLL_FROM(from, ((int[]){1, 3, -1})));
+}
+
+void world_make(world *self, dice *from) {
+    *self = (world){.options = reins_options_new(), .key = random_root(from->seed)};
+    make_vocab(self, from);
+    make_script(self, from);
+    make_bans_and_stops(self, from);
+    random_settings(from, self->options);
+    set_option(self->options, "seed", "%d", roll(from, 1000));
+    set_option(self->options, "max_tokens", "%d", 1 + roll(from, TOKENS_MAX));
+    set_option(self->options, "ignore_eos", "%d", one_in(from, 2));
+    set_option(self->options, "special", "%d", one_in(from, 2));
+    if (one_in(from, 4)) {
+        set_option(self->options, "logit_bias", "%d%+d", roll(from, self->vocab->count),
+                   roll(from, 30) - 10);
+    }
+    self->spread = ROLL_FROM(from, ((double[]){0.5, 2, 6}));
+    self->possible_of_16 = ROLL_FROM(from, ((int[]){16, 16, 16, 8, 1}));
+    self->can_truncate = !one_in(from, 6);
+    self->forgets = one_in(from, 8);
+}
+
+void world_free(world *self) {
+    for (int i = 0; i < self->line_count; i++) {
+        for (int phrase = 0; phrase < CHOICES_MAX; phrase++) {
+            array_free(&self->lines[i].spellings[phrase]);
+        }
+    }
+    string_list_free(&self->pieces);
+    reins_vocab_free(self->vocab);
+    reins_options_free(self->options);
+}
+
+void world_logits(const void *user, const token_list *tokens, float *logits) {
+    const world *self = user;
+    uint64_t key = self->key;
+    for (size_t i = 0; i < tokens->count; i++) {
+        key = random_extend(key, tokens->at[i]);
+    }
+    for (reins_token token = 0; token < self->vocab->count; token++) {
+        uint64_t bits = random_extend(key, token);
+        double logit = self->spread * random_unit(bits) - (token < self->likely ? 0 : 4);
+        logits[token] = (int)(bits % 16) < self->possible_of_16 ? (float)logit : -INFINITY;
+    }
+}

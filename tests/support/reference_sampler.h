@@ -1,0 +1,24 @@
+/* The sampler's slow, obvious twin: a list of every token, in doubles, sorted for each stage. */
+#ifndef REINS_REFERENCE_SAMPLER_H
+#define REINS_REFERENCE_SAMPLER_H
+
+#include "core/sampler/chain.h"
+
+typedef struct {
+    reins_token token;
+    double logit, probability;
+} candidate;
+
+typedef struct {
+    ARRAY(candidate) list; /* the final distribution, most likely first */
+    /* How near some decision came to going the other way, in units of the rounding that floats may
+     * bring to it. Under 1, the fast path may rightly differ. */
+    double margin;
+} distribution;
+
+distribution reference_distribution(const float *logits, int32_t count, const chain_input *input);
+
+/* REINS_NO_TOKEN if the distribution is empty. */
+reins_token reference_draw(distribution *from, uint64_t key);
+
+#endif

@@ -1,0 +1,135 @@
+#include "support/scripted_model.h"
+
+#include "core/error.h"
+
+static scripted_model *model_of(backend *table) {
+    return (scripted_model *)table;
+}
+
+static reins_status tokenize(backend *table, slice text, bool is_prompt, token_list *tokens,
+                             reins_error *error) {
+    (void)is_prompt;
+    return vocab_spell(table->vocab, text, tokens, error);
+}
+
+static reins_status decode(backend *table, const batch_entry *batch, int32_t count,
+                           reins_error *error) {
+    scripted_model *self = model_of(table);
+    must(count > 0 && count <= table->batch_size);
+    if (self->fails_after > 0 && self->decodes >= self->fails_after) {
+        return error_failed(error, "the model broke");
+    }
+    self->decodes++;
+    self->rows.count = 0;
+    self->row_of.count = 0;
+    for (const batch_entry *entry = batch; entry < batch + count; entry++) {
+        must(entry->sequence >= 0 && entry->sequence < table->sequence_count);
+        token_list *held = &self->held[entry->sequence];
+        must((size_t)entry->position == held->count && entry->position < table->context_size);
+        must(array_push(held, entry->token));
+        must(array_push(&self->row_of, entry->wants_logits ? (int32_t)self->rows.count : -1));
+        if (entry->wants_logits) {
+            must(array_room(&self->rows, (size_t)table->vocab->count));
+            self->logits(self->user, held, self->rows.at + self->rows.count);
+            self->rows.count += (size_t)table->vocab->count;
+        }
+    }
+    return REINS_OK;
+}
+
+static const float *logits_of(backend *table, int32_t index) {
+    const scripted_model *self = model_of(table);
+    must(index >= 0 && (size_t)index < self->row_of.count && self->row_of.at[index] >= 0);
+    return self->rows.at + self->row_of.at[index];
+}
+
+static int32_t truncate_to(backend *table, int32_t sequence, int32_t length) {
+    scripted_model *self = model_of(table);
+    must(length >= 0 && (size_t)length <= self->held[sequence].count);
+    must(table->can_truncate || length == 0);
+    self->held[sequence].count = self->forgets ? 0 : (size_t)length;
+    return (int32_t)self->held[sequence].count;
+}
+
+static void close_model(backend *table) {
+    scripted_model *self = model_of(table);
+    for (int i = 0; i < SEQUENCES_MAX; i++) {
+        array_free(&self->held[i]);
+    }
+    array_free(&self->rows);
+    array_free(&self->row_of);
+}
+
+scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logits,
+                                 const void *user) {
+    backend table = {
+        .vocab = vocab,
+        .context_size = 4096,
+        .batch_size = 8,
+        .sequence_count = 1,
+        .can_truncate = true,
+        .tokenize = tokenize,
+        .decode = decode,
+        .logits = logits_of,
+        .truncate = truncate_to,
+        .close = close_model,
+    };
+    return (scripted_model){.table = table, .logits = logits, .user = user};
+}
+
+static void take_text(void *user, slice text) {
+    result *out = user;
+    append(&out->stream, "%s", out->text.count > 0 ? "·" : "");
+    must(buffer_append(&out->stream, text.bytes, text.size));
+    must(buffer_append(&out->text, text.bytes, text.size));
+}
+
+static void take_event(void *user, const char *json, size_t size) {
+    result *out = user;
+    must(buffer_append(&out->trace, json, size) && buffer_append(&out->trace, "\n", 1));
+}
+
+job_request request_for(const reins_rules *rules, const reins_options *options,
+                        const token_list *prompt, result *out) {
+    *out = (result){0};
+    return (job_request){rules, options, prompt, take_text, take_event, out};
+}
+
+void result_collect(result *out, const job *done) {
+    int32_t count;
+    const reins_token *tokens = reins_generation_tokens(done->generation, &count);
+    for (int32_t i = 0; i < count; i++) {
+        must(array_push(&out->tokens, tokens[i]));
+    }
+    out->finish = done->finish;
+    out->error = done->error;
+    out->rewinds = reins_generation_stat(done->generation, "rewinds");
+    out->passes = done->stats.forward_passes;
+}
+
+void result_free(result *self) {
+    array_free(&self->text);
+    array_free(&self->stream);
+    array_free(&self->trace);
+    array_free(&self->tokens);
+}
+
+result generate(scripted_model *model, const reins_options *options, const token_list *prompt) {
+    reins_error error;
+    reins_rules *rules = reins_rules_new(model->table.vocab, options, &error);
+    require(rules, "%d:%d: %s", error.line, error.column, error.message);
+    result out;
+    job_request request = request_for(rules, options, prompt, &out);
+    engine driver;
+    job *running;
+    must(engine_init(&driver, &model->table, &error) == REINS_OK);
+    require(engine_start(&driver, &request, &running, &error) == REINS_OK, "%s", error.message);
+    while (engine_step(&driver)) {
+        require(model->decodes < 1000000, "generation doesn't end");
+    }
+    result_collect(&out, running);
+    engine_free(&driver);
+    reins_rules_free(rules);
+    close_model(&model->table);
+    return out;
+}

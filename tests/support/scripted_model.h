@@ -1,0 +1,54 @@
+/* The engine's back end for tests: a model whose logits are a given function of its tokens. It
+ * holds the engine to the contract of backend.h. */
+#ifndef REINS_SCRIPTED_MODEL_H
+#define REINS_SCRIPTED_MODEL_H
+
+#include "engine/engine.h"
+#include "support/testing.h"
+
+/* `tokens` are all that the sequence holds, the prompt first. */
+typedef void (*logits_function)(const void *user, const token_list *tokens, float *logits);
+
+enum { SEQUENCES_MAX = 4 };
+
+typedef struct {
+    backend table;
+    logits_function logits;
+    const void *user;
+    bool forgets;    /* a truncation loses the whole sequence, as past a sliding window */
+    int fails_after; /* this many decodes, unless it is 0 */
+    int decodes;
+
+    token_list held[SEQUENCES_MAX];
+    ARRAY(float) rows;
+    ARRAY(int32_t) row_of; /* for each entry of the last batch, or -1 */
+} scripted_model;
+
+/* One sequence, a context of 4,096, batches of 8, and it can truncate. Tests change what they like.
+ */
+scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logits,
+                                 const void *user);
+
+/* All that one job gave. */
+typedef struct {
+    buffer text;
+    buffer stream; /* the released pieces, with `·` between them */
+    buffer trace;  /* JSON Lines */
+    token_list tokens;
+    reins_finish finish;
+    reins_error error;
+    int64_t rewinds, passes;
+} result;
+
+/* A request that collects into `out`. */
+job_request request_for(const reins_rules *rules, const reins_options *options,
+                        const token_list *prompt, result *out);
+
+/* Completes `out` from a job that has ended. */
+void result_collect(result *out, const job *done);
+void result_free(result *self);
+
+/* Compiles the rules, runs one job to its end, and closes the model. */
+result generate(scripted_model *model, const reins_options *options, const token_list *prompt);
+
+#endif

@@ -1,0 +1,177 @@
+/* The decode loop: many sequences, the context's end, failures, and what a rewind costs. */
+#include "core/random.h"
+#include "support/scripted_model.h"
+
+#include <math.h>
+
+enum { VOCAB_SIZE = 6000, SYLLABLES = 12 };
+
+/* Tokens repeat twelve syllables, so bans of two are met often. */
+static reins_vocab *syllable_vocab(void) {
+    string_list pieces = {0};
+    for (int i = 0; i < VOCAB_SIZE; i++) {
+        must(string_list_add(&pieces, (char[]){"kmt"[i % 3], "aeio"[i / 3 % 4]}, 2));
+    }
+    reins_vocab *vocab = vocab_of(&pieces);
+    string_list_free(&pieces);
+    return vocab;
+}
+
+/* Peaked, and different after every prefix. `user` may give a length at which they turn to NaN. */
+static void hashed_logits(const void *user, const token_list *tokens, float *logits) {
+    uint64_t key = 0;
+    for (size_t i = 0; i < tokens->count; i++) {
+        key = random_extend(key, tokens->at[i]);
+    }
+    for (reins_token token = 0; token < VOCAB_SIZE; token++) {
+        logits[token] = (float)(-3 * log(random_unit(random_extend(key, token))));
+    }
+    if (user && tokens->count == *(const size_t *)user) {
+        logits[0] = NAN;
+    }
+}
+
+static reins_options *banning_options(int seed) {
+    reins_options *options = reins_options_new();
+    set_option(options, "seed", "%d", seed);
+    set_option(options, "max_tokens", "60");
+    for (int i = 0; i < SYLLABLES; i++) {
+        set_option(options, "banned_strings", "%c%ck", "kmt"[i % 3], "aeio"[i / 3]);
+    }
+    return options;
+}
+
+static token_list prompt_of(reins_token *tokens, size_t count) {
+    return (token_list){tokens, count, count};
+}
+
+static int count_of(const char *text, const char *part) {
+    int count = 0;
+    for (; (text = strstr(text, part)); text++) {
+        count++;
+    }
+    return count;
+}
+
+static void sequences_in_one_batch_write_what_they_write_alone(void **state) {
+    (void)state;
+    reins_token ids[30] = {5, 6, 7};
+    reins_vocab *vocab = syllable_vocab();
+    scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
+    model.table.sequence_count = 3;
+    engine driver;
+    must(engine_init(&driver, &model.table, NULL) == REINS_OK);
+
+    reins_options *options[3];
+    token_list prompts[3];
+    result together[3];
+    job *jobs[3];
+    reins_rules *rules = NULL;
+    for (int i = 0; i < 3; i++) {
+        options[i] = banning_options(i);
+        rules = rules ? rules : reins_rules_new(vocab, options[i], NULL);
+        prompts[i] = prompt_of(ids, 1 + 14 * (size_t)i);
+        job_request request = request_for(rules, options[i], &prompts[i], &together[i]);
+        must(engine_start(&driver, &request, &jobs[i], NULL) == REINS_OK);
+        must(engine_step(&driver));
+    }
+    result refused;
+    job_request fourth = request_for(rules, options[0], &prompts[0], &refused);
+    must(engine_start(&driver, &fourth, &(job *){NULL}, NULL) == REINS_ERROR_FAILED);
+    while (engine_step(&driver)) {
+    }
+
+    int64_t passes = 0;
+    for (int i = 0; i < 3; i++) {
+        result_collect(&together[i], jobs[i]);
+        scripted_model alone_model = scripted_model_of(vocab, hashed_logits, NULL);
+        result alone = generate(&alone_model, options[i], &prompts[i]);
+        assert_string_equal(text_of(&together[i].trace), text_of(&alone.trace));
+        must(alone.rewinds > 0);
+        passes += alone.passes;
+        result_free(&alone);
+        result_free(&together[i]);
+        reins_options_free(options[i]);
+    }
+    must(model.decodes < passes / 2);
+    engine_free(&driver);
+    model.table.close(&model.table);
+    reins_rules_free(rules);
+    reins_vocab_free(vocab);
+}
+
+static void a_rewind_costs_no_forward_pass(void **state) {
+    (void)state;
+    static const char *const chains[][2] = {{"40", "0.05"}, {"0", "0.05"}, {"0", "0"}};
+    reins_vocab *vocab = syllable_vocab();
+    for (size_t i = 0; i < COUNT_OF(chains); i++) {
+        reins_options *options = banning_options(1);
+        set_option(options, "top_k", "%s", chains[i][0]);
+        set_option(options, "min_p", "%s", chains[i][1]);
+        set_option(options, "top_p", "1");
+        scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
+        token_list prompt = prompt_of(&(reins_token){1}, 1);
+        result out = generate(&model, options, &prompt);
+        /* Every token drawn is decoded once, but for the last and those that completed a match. */
+        int drawn = count_of(text_of(&out.trace), "\"event\": \"token\"");
+        must(out.rewinds > 10 && out.tokens.count == 60);
+        require(out.passes == drawn - out.rewinds - 1, "chain %zu took %lld", i,
+                (long long)out.passes);
+        result_free(&out);
+        reins_options_free(options);
+    }
+    reins_vocab_free(vocab);
+}
+
+static void the_context_bounds_prompt_and_output(void **state) {
+    (void)state;
+    reins_token ids[20] = {0};
+    reins_vocab *vocab = syllable_vocab();
+    reins_options *options = banning_options(1);
+    scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
+    model.table.context_size = 20;
+    engine driver;
+    must(engine_init(&driver, &model.table, NULL) == REINS_OK);
+    token_list prompt = prompt_of(ids, 20);
+    result out;
+    job_request request = request_for(NULL, options, &prompt, &out);
+    reins_error error;
+    must(engine_start(&driver, &request, &(job *){NULL}, &error) == REINS_ERROR_INPUT);
+    require(strstr(error.message, "20 tokens") && strstr(error.message, "-c"), "%s", error.message);
+    engine_free(&driver);
+
+    prompt.count = 15;
+    out = generate(&model, options, &prompt);
+    must(out.finish == REINS_FINISH_LENGTH && out.tokens.count == 5);
+    result_free(&out);
+    reins_options_free(options);
+    reins_vocab_free(vocab);
+}
+
+static void a_failure_keeps_the_text_so_far(void **state) {
+    (void)state;
+    reins_vocab *vocab = syllable_vocab();
+    reins_options *options = reins_options_new();
+    set_option(options, "stop", "kakekikomamemimotatetito");
+    token_list prompt = prompt_of(&(reins_token){1}, 1);
+    for (int nan = 0; nan <= 1; nan++) {
+        scripted_model model = scripted_model_of(vocab, hashed_logits, nan ? &(size_t){8} : NULL);
+        model.fails_after = nan ? 0 : 7;
+        result out = generate(&model, options, &prompt);
+        must(out.finish == REINS_FINISH_CANCELLED && out.error.status == REINS_ERROR_FAILED);
+        must(strstr(out.error.message, nan ? "NaN" : "the model broke") && out.text.count == 14);
+        result_free(&out);
+    }
+    reins_options_free(options);
+    reins_vocab_free(vocab);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(sequences_in_one_batch_write_what_they_write_alone),
+        cmocka_unit_test(a_rewind_costs_no_forward_pass),
+        cmocka_unit_test(the_context_bounds_prompt_and_output),
+        cmocka_unit_test(a_failure_keeps_the_text_so_far),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

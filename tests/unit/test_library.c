@@ -1,0 +1,161 @@
+/* The public header's promises, as a host meets them. */
+#include "support/testing.h"
+
+#include <math.h>
+
+enum { COUNT = END_TOKEN + 1 };
+
+typedef struct {
+    reins_vocab *vocab;
+    reins_options *options;
+    reins_rules *rules;
+    reins_generation *generation;
+} host;
+
+static host host_with(const char *name, const char *value) {
+    host self = {.vocab = vocab_of_words(""), .options = reins_options_new()};
+    set_option(self.options, "temp", "0");
+    set_option(self.options, name, "%s", value);
+    self.rules = reins_rules_new(self.vocab, self.options, NULL);
+    must(self.rules);
+    self.generation = reins_generation_new(self.rules, self.options, NULL, 0, NULL);
+    must(self.generation);
+    return self;
+}
+
+static void host_free(host *self) {
+    reins_generation_free(self->generation);
+    reins_rules_free(self->rules);
+    reins_options_free(self->options);
+    reins_vocab_free(self->vocab);
+}
+
+/* Samples from a row that prefers `best`, and then `z`. */
+static reins_step offer(const host *self, char best) {
+    float logits[COUNT] = {['z'] = 1};
+    logits[(int)best] = 2;
+    reins_step step;
+    must(reins_generation_sample(self->generation, logits, &step, NULL) == REINS_OK);
+    return step;
+}
+
+static const char *released(const host *self) {
+    size_t size;
+    const char *text = reins_generation_release(self->generation, &size);
+    must(strlen(text) == size);
+    return text;
+}
+
+static void a_step_says_what_to_keep_and_what_to_add(void **state) {
+    (void)state;
+    host h = host_with("banned_strings", "abc");
+    offer(&h, 'x');
+    offer(&h, 'a');
+    reins_step step = offer(&h, 'b');
+    must(step.position == 2 && step.token == 'b' && step.finish == REINS_RUNNING);
+    assert_string_equal(released(&h), "x");
+    assert_string_equal(released(&h), "");
+    step = offer(&h, 'c');
+    must(step.position == 1 && step.token == 'z');
+    assert_string_equal(released(&h), "z");
+    must(reins_generation_stat(h.generation, "rewinds") == 1);
+    must(reins_generation_stat(h.generation, "released") == 2);
+    must(reins_generation_stat(h.generation, "no such figure") == -1);
+    host_free(&h);
+}
+
+static void released_tokens_cannot_be_taken_back(void **state) {
+    (void)state;
+    host h = host_with("stop", "ab");
+    offer(&h, 'x');
+    offer(&h, 'a');
+    must(reins_generation_rewind(h.generation, 0, NULL) == REINS_ERROR_INPUT);
+    must(reins_generation_rewind(h.generation, 3, NULL) == REINS_ERROR_INPUT);
+    must(reins_generation_rewind(h.generation, 1, NULL) == REINS_OK);
+    must(offer(&h, 'b').finish == REINS_RUNNING);
+    assert_string_equal(released(&h), "xb");
+    host_free(&h);
+}
+
+static void nan_fails_and_leaves_the_generation_usable(void **state) {
+    (void)state;
+    host h = host_with("banned_strings", "abc");
+    offer(&h, 'a');
+    float logits[COUNT] = {[9] = NAN};
+    reins_step step;
+    reins_error error;
+    must(reins_generation_sample(h.generation, logits, &step, &error) == REINS_ERROR_FAILED);
+    require(strstr(error.message, "NaN") && strstr(error.message, "token 9"), "%s", error.message);
+    must(offer(&h, 'b').position == 1);
+    reins_generation_cancel(h.generation);
+    assert_string_equal(released(&h), "ab");
+    must(reins_generation_accept(h.generation, 'c', &error) == REINS_ERROR_INPUT);
+    assert_string_equal(error.message, "the generation has ended");
+    host_free(&h);
+}
+
+static void cancelling_drops_held_text_that_would_end_as_a_ban(void **state) {
+    (void)state;
+    host h = host_with("banned_strings", "\uFFFD");
+    offer(&h, 'x');
+    must(reins_generation_accept(h.generation, 0xE6, NULL) == REINS_OK);
+    reins_generation_cancel(h.generation);
+    assert_string_equal(released(&h), "x");
+    host_free(&h);
+}
+
+static void tokens_outside_the_vocabulary_are_refused(void **state) {
+    (void)state;
+    host h = host_with("seed", "1");
+    reins_error error;
+    must(reins_generation_accept(h.generation, COUNT, &error) == REINS_ERROR_INPUT);
+    must(!reins_generation_new(h.rules, h.options, &(reins_token){-1}, 1, &error));
+    set_option(h.options, "logit_bias", "257+1");
+    must(!reins_rules_new(h.vocab, h.options, &error));
+    assert_string_equal(error.message,
+                        "logit_bias: there is no token 257: the vocabulary ends at 256");
+    must(!reins_vocab_new(NULL, 0, NULL, NULL, &error) && error.status == REINS_ERROR_INPUT);
+    host_free(&h);
+}
+
+/* Like SentencePiece, it puts a space before a text, unless the text is "ab". */
+static int32_t spacing_tokenizer(void *user, const char *text, size_t size, reins_token *tokens,
+                                 int32_t capacity) {
+    (void)user;
+    must(capacity >= 3);
+    bool exact = size == 2 && memcmp(text, "ab", 2) == 0;
+    memcpy(tokens, exact ? (reins_token[]){0, 1, 0} : (reins_token[]){2, 3, 0}, 3 * sizeof *tokens);
+    return exact ? 2 : 3;
+}
+
+static void phrases_are_spelled_exactly(void **state) {
+    (void)state;
+    const reins_piece pieces[] = {{"a", 1, 0}, {"b", 1, 0}, {" ", 1, 0}, {"ab", 2, 0}};
+    reins_vocab *vocab = reins_vocab_new(pieces, 4, spacing_tokenizer, NULL, NULL);
+    token_list tokens = {0};
+    must(vocab_spell(vocab, slice_of("ab"), &tokens, NULL) == REINS_OK);
+    must(vocab_spell(vocab, slice_of("aba"), &tokens, NULL) == REINS_OK);
+    must(tokens.count == 4 &&
+         !memcmp(tokens.at, (reins_token[]){0, 1, 3, 0}, 4 * sizeof *tokens.at));
+
+    reins_options *options = reins_options_new();
+    set_option(options, "script", "\n  (\"abc\" : 5)");
+    reins_error error;
+    must(!reins_rules_new(vocab, options, &error) && error.line == 2 && error.column == 4);
+    assert_string_equal(error.message, "this model's tokens can't spell \"abc\"");
+    reins_options_free(options);
+    array_free(&tokens);
+    reins_vocab_free(vocab);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_step_says_what_to_keep_and_what_to_add),
+        cmocka_unit_test(released_tokens_cannot_be_taken_back),
+        cmocka_unit_test(nan_fails_and_leaves_the_generation_usable),
+        cmocka_unit_test(cancelling_drops_held_text_that_would_end_as_a_ban),
+        cmocka_unit_test(tokens_outside_the_vocabulary_are_refused),
+        cmocka_unit_test(phrases_are_spelled_exactly),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
