@@ -1,0 +1,26 @@
+#!/bin/sh
+# The same prompt and seed twice: plain, then with a script and a ban list. `make run` calls this.
+set -eu
+reins=${1:-build/reins}
+here=$(dirname "$0")
+prompt="Write a short story about a lighthouse keeper."
+
+# Qwen3 would spend these few tokens on thinking.
+case $(readlink "$here/../.deps/models/default.gguf" || true) in
+*Qwen3*) prompt="$prompt /no_think" ;;
+esac
+
+show() {
+    printf '\n== %s\n$ %s run -p "%s" -n 100 --seed 1' "$1" "$reins" "$prompt"
+    shift
+    printf ' %s' "$@"
+    printf '\n'
+    "$reins" run -p "$prompt" -n 100 --seed 1 "$@"
+}
+
+show "The model on its own"
+show "With a script and a ban list" \
+    --script "$here/twist.txt" --banned-string-file "$here/stock-phrases.txt"
+
+printf '\nThe script put in the lamp and the question, and the list kept out the stock phrases.\n'
+printf 'Edit %s and run it again. The language is in docs/scripts.md.\n' "$here/twist.txt"
