@@ -15,11 +15,10 @@ static const char *name_of(const char *path) {
 
 static reins_status read_all(FILE *file, const char *name, buffer *out, reins_error *error) {
     do {
-        if (!array_room(out, CHUNK + 1)) {
+        char chunk[CHUNK];
+        if (!buffer_append(out, chunk, fread(chunk, 1, sizeof chunk, file))) {
             return error_memory(error);
         }
-        out->count += fread(out->at + out->count, 1, CHUNK, file);
-        out->at[out->count] = '\0';
         if (ferror(file)) {
             return error_input(error, "can't read %s: %s", name, strerror(errno));
         }

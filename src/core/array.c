@@ -11,11 +11,11 @@ bool array_grow(void *at, size_t *capacity, size_t total, size_t element_size) {
     /* `at` points to a pointer of some other type, so it is moved by memcpy. */
     void *elements;
     memcpy((void *)&elements, at, sizeof elements);
-    elements = realloc(elements, wanted * element_size);
-    if (!elements) {
+    void *grown = realloc(elements, wanted * element_size);
+    if (!grown) {
         return false;
     }
-    memcpy(at, (const void *)&elements, sizeof elements);
+    memcpy(at, (const void *)&grown, sizeof grown);
     *capacity = wanted;
     return true;
 }

@@ -19,7 +19,7 @@
 
 /* Makes room for `total` elements in all. */
 #define array_reserve(array, total)                                                                \
-    ((total) <= (array)->capacity ||                                                               \
+    (((array)->at && (total) <= (array)->capacity) ||                                              \
      array_grow((void *)&(array)->at, &(array)->capacity, (total), sizeof *(array)->at))
 
 /* Makes room for `extra` more elements. */

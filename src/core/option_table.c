@@ -16,7 +16,7 @@ const option_row option_table[OPTION_COUNT] = {
 
 /* Numbers the options again with a marker before each group. A marker takes the number of the
  * option after it, so FIRST_x is the id of group x's first option. */
-enum {
+enum { // NOLINT(cert-int09-c,readability-enum-initial-value): the markers must have values
 #define GROUP(id, title, commands) FIRST_##id, BEFORE_##id = FIRST_##id - 1,
 #define OPTION(name, ...) COUNTED_##name,
 #include "core/options.def"

@@ -45,8 +45,8 @@ bool slice_split(slice *rest, const char *separators, slice *part) {
         return false;
     }
     size_t size = 0;
-    size_t choices = strlen(separators);
-    while (size < rest->size && !memchr(separators, rest->bytes[size], choices)) {
+    while (size < rest->size &&
+           (rest->bytes[size] == '\0' || !strchr(separators, rest->bytes[size]))) {
         size++;
     }
     *part = (slice){rest->bytes, size};

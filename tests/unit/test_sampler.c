@@ -177,7 +177,7 @@ static double chi_square_of_draws(int32_t count, double cut) {
     }
     double statistic = 0;
     for (int i = 0; i < CELLS; i++) {
-        double mean = expected[i] / total * DRAWS;
+        double mean = expected[i] / total * (double)DRAWS;
         statistic += pow(seen[i] - mean, 2) / fmax(mean, 1e-9);
     }
     free(logits);

@@ -109,7 +109,7 @@ static reins_status time_matching(bench *self, timing *out) {
             fits = ban_watch_push(&watch, &tokens);
             self->found = fits && ban_watch_open_from(&watch, &tokens, true) > 0;
         }
-        rounds[round] = (clock_ms() - before) * 1e3 / MATCHED_TOKENS;
+        rounds[round] = (clock_ms() - before) * 1e3 / (double)MATCHED_TOKENS;
     }
     out->match_us = median(rounds);
     ban_watch_free(&watch);

@@ -5,8 +5,9 @@
 
 #include <math.h>
 
-enum { GROUP_BITS = 7, GROUP = 1 << GROUP_BITS };
-_Static_assert((int)GROUP == (int)BLOCK, "a block of the wide grid is one group of the noise");
+#define GROUP_BITS 7
+#define GROUP (1 << GROUP_BITS)
+_Static_assert(GROUP == BLOCK, "a block of the wide grid is one group of the noise");
 
 typedef struct {
     uint64_t group, token;

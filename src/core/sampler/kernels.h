@@ -8,7 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { BLOCK = 128, LANES = 16, BINS = 2048, BINS_PER_NAT = 64 };
+enum { BLOCK = 128, LANES = 16, BINS = 2048 };
+#define BINS_PER_NAT 64.0F
 
 /* How to read values: those under `cutoff` are out, and x stands for (x - origin) * scale. */
 typedef struct {

@@ -31,10 +31,10 @@ TARGET static bool maxima(const float *values, int32_t blocks, float *out) {
         vec best = splat(-INFINITY);
         vec sum = splat(-0.0F);
         UNROLLED for (int at = 0; at < BLOCK; at += 4 * WIDTH) {
-            vec a = load(values + at);
-            vec b = load(values + at + WIDTH);
-            vec c = load(values + at + 2 * WIDTH);
-            vec d = load(values + at + 3 * WIDTH);
+            vec a = load(&values[at]);
+            vec b = load(&values[at + WIDTH]);
+            vec c = load(&values[at + 2 * WIDTH]);
+            vec d = load(&values[at + 3 * WIDTH]);
             vec greatest = vec_max(vec_max(a, b), vec_max(c, d));
             best = at == 0 ? greatest : vec_max(best, greatest);
             sum += (a + b) + (c + d);

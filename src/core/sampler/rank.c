@@ -114,11 +114,11 @@ void rank_cut(pool *self, int32_t kept, int32_t count) {
     pool_cut(self, last);
 }
 
-void rank_keep(pool *self, int32_t count) {
-    float bound = rank_bound(self, count);
+void rank_keep(pool *self, int32_t kept) {
+    float bound = rank_bound(self, kept);
     pool_cut(self, bound);
-    int32_t ranked = rank_between(self, bound, INFINITY);
-    if (ranked > count) {
-        rank_cut(self, count, ranked);
+    int32_t count = rank_between(self, bound, INFINITY);
+    if (count > kept) {
+        rank_cut(self, kept, count);
     }
 }

@@ -23,7 +23,7 @@ static inline float rank_value(const pool *self, int32_t place) {
 /* Drops what comes after the first `kept` of the `count` ordered candidates, and all below them. */
 void rank_cut(pool *self, int32_t kept, int32_t count);
 
-/* Keeps the `count` leading candidates. */
-void rank_keep(pool *self, int32_t count);
+/* Keeps the `kept` leading candidates. */
+void rank_keep(pool *self, int32_t kept);
 
 #endif

@@ -134,7 +134,7 @@ static reins_status parse_duration(reader *in, int32_t *duration) {
     if (value < -1 || value != floor(value)) {
         return reader_fail(in, at, "a duration is a whole number of tokens, or -1 for no end");
     }
-    *duration = value < 0 || value > NO_END ? NO_END : (int32_t)value;
+    *duration = value < 0 || value > INT32_MAX ? NO_END : (int32_t)value;
     return REINS_OK;
 }
 
