@@ -168,6 +168,17 @@ REINS_API void reins_generation_cancel(reins_generation *generation);
 REINS_API const reins_token *reins_generation_tokens(const reins_generation *generation,
                                                      int32_t *count);
 
+typedef struct reins_choice {
+    reins_token token;
+    float logprob; /* the natural logarithm of its probability */
+} reins_choice;
+
+/* With the option `n_probs`: the token drawn at `position`, followed by the most likely ones there,
+ * best first. NULL, and a count of 0, where there is no such record. Valid until the generation
+ * changes. */
+REINS_API const reins_choice *reins_generation_choices(const reins_generation *generation,
+                                                       int32_t position, int32_t *count);
+
 /* A figure by name, or -1 for a name that this release doesn't know: "seed" (the one in use, also
  * where it was drawn at random), "rewinds", "released" (tokens). */
 REINS_API int64_t reins_generation_stat(const reins_generation *generation, const char *name);

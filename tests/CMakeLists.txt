@@ -1,4 +1,4 @@
-# The C tests need neither libllama nor a model. tests/cli drives the program, under pytest.
+# Of the C tests, only tests/peer needs libllama and a model. tests/cli drives the program, under pytest.
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
@@ -32,3 +32,10 @@ foreach(file ${case_files})
   add_test(NAME cases_${name} COMMAND run_cases ${file})
   set_tests_properties(cases_${name} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
+
+if(REINS_PROGRAM)
+  add_reins_test(test_agreement peer/test_agreement.c ../src/cli/bench/peer.c
+                 ../src/cli/bench/workload.c)
+  target_compile_definitions(test_agreement PRIVATE REINS_DEFAULT_MODEL="${REINS_DEFAULT_MODEL}")
+  target_link_libraries(test_agreement PRIVATE reins_llama)
+endif()

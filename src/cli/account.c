@@ -35,8 +35,15 @@ static void print_adjustment(const json_t *change) {
     } else {
         printf(" %+.4g", json_number_value(delta));
     }
+    if (json_object_get(change, "divisor")) {
+        printf(" and /%g", json_number_value(json_object_get(change, "divisor")));
+    }
+    const char *detail = json_object_get(change, "length") ? "length" : "count";
     if (json_object_get(change, "line")) {
         printf(" (line %d)", number_in(change, "line"));
+    } else if (json_object_get(change, detail)) {
+        printf(" (%s, id %d, %s %d)", string_in(change, "by"), number_in(change, "id"), detail,
+               number_in(change, detail));
     } else {
         printf(" (%s)", string_in(change, "by"));
     }
@@ -85,7 +92,8 @@ void account_event(void *user, const char *json, size_t size) {
     } else if (strcmp(kind, "rewind") == 0) {
         printf("-- ");
         print_quoted(event, "match");
-        printf(" is banned: generation would rewind to %d\n", position);
+        printf(" is %s: generation would rewind to %d\n",
+               strcmp(string_in(event, "by"), "ban") == 0 ? "banned" : "a repeat", position);
     }
     json_decref(event);
 }

@@ -38,6 +38,27 @@ static double to_microseconds(double milliseconds) {
     return round(milliseconds * 1e3) / 1e3;
 }
 
+static json_t *choice_of(reins_choice choice) {
+    return json_pack("{si sf}", "id", choice.token, "logprob", fmax(choice.logprob, -FLT_MAX));
+}
+
+/* NULL unless they were asked for. */
+static json_t *probabilities_of(const run *self, const job *done, int32_t length) {
+    json_t *all = options_int(self->call->options, OPT_n_probs) > 0 ? json_array() : NULL;
+    for (int32_t position = 0; all && position < length; position++) {
+        int32_t count;
+        const reins_choice *choices = reins_generation_choices(done->generation, position, &count);
+        json_t *top = json_array();
+        for (int32_t i = 1; i < count; i++) {
+            json_array_append_new(top, choice_of(choices[i]));
+        }
+        json_t *entry = choice_of(choices[0]);
+        json_object_set_new(entry, "top", top);
+        json_array_append_new(all, entry);
+    }
+    return all;
+}
+
 static json_t *result_of(const run *self, const job *done, const char *failure) {
     int32_t count;
     const reins_token *tokens = reins_generation_tokens(done->generation, &count);
@@ -52,11 +73,12 @@ static json_t *result_of(const run *self, const job *done, const char *failure) 
     json_t *timings = json_pack("{sf sf sf}", "prompt_ms", to_microseconds(done->stats.prompt_ms),
                                 "generate_ms", to_microseconds(done->stats.generate_ms),
                                 "control_ms", to_microseconds(done->stats.control_ms));
-    return json_pack("{ss% ss so ss sI so so ss*}", "text", self->text.at ? self->text.at : "",
+    return json_pack("{ss% ss so ss sI so so so* ss*}", "text", self->text.at ? self->text.at : "",
                      self->text.count, "reasoning", "", "tokens", ids, "finish_reason",
                      failure ? "error" : finish_name(done->finish), "seed",
                      (json_int_t)reins_generation_stat(done->generation, "seed"), "stats", stats,
-                     "timings", timings, "error", failure);
+                     "timings", timings, "probabilities", probabilities_of(self, done, count),
+                     "error", failure);
 }
 
 static void print_summary(const run *self, const job *done) {

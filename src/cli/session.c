@@ -3,6 +3,7 @@
 #include "cli/hub.h"
 #include "cli/report.h"
 #include "core/check.h"
+#include "core/generation/config.h"
 #include "engine/llama/llama_backend.h"
 
 #include <string.h>
@@ -23,6 +24,17 @@ static reins_status fetch(const invocation *call, const char *repository, buffer
     return hub_fetch(reference, call->interrupted, path, error);
 }
 
+static const char *default_model(void) {
+    const char *name = getenv("REINS_MODEL");
+    return name && name[0] != '\0'                  ? name
+           : access(REINS_DEFAULT_MODEL, F_OK) == 0 ? REINS_DEFAULT_MODEL
+                                                    : NULL;
+}
+
+bool session_has_model(const invocation *call) {
+    return call->options->given[OPT_model] || call->options->given[OPT_hf_repo] || default_model();
+}
+
 static reins_status find_model(const invocation *call, buffer *path, reins_error *error) {
     const char *name = options_text(call->options, OPT_model);
     const char *repository = options_text(call->options, OPT_hf_repo);
@@ -30,13 +42,9 @@ static reins_status find_model(const invocation *call, buffer *path, reins_error
         return name ? error_input(error, "give either -m or -hf, not both")
                     : fetch(call, repository, path, error);
     }
-    name = name ? name : getenv("REINS_MODEL");
-    if (!name || (name[0] == '\0' && !call->options->given[OPT_model])) {
-        name = REINS_DEFAULT_MODEL;
-        if (access(name, F_OK) != 0) {
-            return error_input(error,
-                               "no model: give one with -m or REINS_MODEL, or run `make model`");
-        }
+    name = name ? name : default_model();
+    if (!name) {
+        return error_input(error, "no model: give one with -m or REINS_MODEL, or run `make model`");
     }
     if (access(name, F_OK) != 0 && hub_is_reference(name)) {
         return fetch(call, name, path, error);
@@ -84,6 +92,7 @@ reins_status session_open(session *self, invocation *call, bool vocab_only, rein
     if (script_report_errors(options_slice(call->options, OPT_script), to)) {
         return already_reported(error, REINS_ERROR_INPUT);
     }
+    TRY(config_read(&(generation_config){0}, call->options, error));
     TRY(session_open_model(self, call, vocab_only, error));
     self->rules = reins_rules_new(self->model->vocab, call->options, error);
     if (!self->rules) {

@@ -11,6 +11,9 @@ typedef struct {
     reins_rules *rules;
 } session;
 
+/* Whether a model is named, or set-up has prepared one. */
+bool session_has_model(const invocation *call);
+
 /* Loads the model, whose own sampling defaults then fill the options that weren't given. */
 reins_status session_open_model(session *self, invocation *call, bool vocab_only,
                                 reins_error *error);

@@ -8,15 +8,48 @@
 /* Far beyond what forces a token, and far below what a sum of floats overflows at. */
 #define BIAS_LIMIT 1e12
 
-typedef enum { BY_LOGIT_BIAS, BY_IGNORE_EOS, BY_SCRIPT, BY_BAN } adjustment_source;
+typedef enum {
+    BY_LOGIT_BIAS,
+    BY_IGNORE_EOS,
+    BY_SCRIPT,
+    BY_BAN,
+    BY_PENALTIES,
+    BY_DRY,
+    BY_SEQREP,
+} adjustment_source;
 
 typedef struct {
     reins_token token;
     float delta; /* -INFINITY is a mask, which no other adjustment can lift */
     adjustment_source by;
-    int32_t detail; /* BY_SCRIPT: the line */
+    int32_t detail; /* a script's line, a token's count, or the length of a repeat */
 } adjustment;
 
 typedef ARRAY(adjustment) adjustment_list;
+
+/* Adjustments with at most one for each token, found by token. Any list of them can be emptied, or
+ * have entries moved out, without telling the index: a place counts only if it holds the token. */
+typedef struct {
+    uint32_t *places;
+} adjustment_index;
+
+static inline bool adjustment_index_ready(adjustment_index *self, int32_t vocab_size) {
+    self->places = self->places ? self->places : calloc((size_t)vocab_size, sizeof *self->places);
+    return self->places != NULL;
+}
+
+/* The token's entry among those from `first` on, or NULL. */
+static inline adjustment *adjustment_find(const adjustment_index *self, const adjustment_list *list,
+                                          size_t first, reins_token token) {
+    size_t place = self->places[token];
+    return place >= first && place < list->count && list->at[place].token == token
+               ? &list->at[place]
+               : NULL;
+}
+
+static inline bool adjustment_add(adjustment_index *self, adjustment_list *list, adjustment added) {
+    self->places[added.token] = (uint32_t)list->count;
+    return array_push(list, added);
+}
 
 #endif

@@ -1,5 +1,6 @@
 #include "core/check.h"
 
+#include "core/generation/config.h"
 #include "core/number.h"
 #include "core/slice.h"
 #include "core/utf8.h"
@@ -258,10 +259,29 @@ static void check_short_bans(const checker *self) {
     }
 }
 
+static void check_order(const checker *self) {
+    sampler_order order = order_of_options(self->options);
+    unsigned warned = order.members | 1U << SAMPLER_COUNT;
+    for (size_t i = 0; i < SETTING_COUNT + self->script->deltas.count; i++) {
+        const script_delta *delta =
+            i < SETTING_COUNT ? NULL : &self->script->deltas.at[i - SETTING_COUNT];
+        option_id id = delta ? delta->setting : (option_id)i;
+        sampler_id sampler = sampler_of_setting(id);
+        if ((delta || self->options->number[id] != option_table[id].fallback) &&
+            !(warned >> sampler & 1)) {
+            warned |= 1U << sampler;
+            WARN(self, delta ? delta->at : (source_place){0},
+                 "%s has no effect: `samplers` leaves out %s", option_table[id].name,
+                 sampler_name(sampler));
+        }
+    }
+}
+
 void check_rules(const reins_rules *rules, const reins_options *options, findings to) {
     checker self = {rules, &rules->script, options, to};
     check_script(&self);
     check_short_bans(&self);
+    check_order(&self);
 }
 
 reins_status reins_check(const reins_vocab *vocab, const reins_options *options,
@@ -271,7 +291,10 @@ reins_status reins_check(const reins_vocab *vocab, const reins_options *options,
         return REINS_ERROR_INPUT;
     }
     reins_error error;
-    reins_rules *rules = reins_rules_new(vocab, options, &error);
+    generation_config config;
+    reins_rules *rules = config_read(&config, options, &error) == REINS_OK
+                             ? reins_rules_new(vocab, options, &error)
+                             : NULL;
     if (!rules) {
         sink(user, &error);
         return error.status;

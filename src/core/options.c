@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/number.h"
+#include "core/sampler/order.h"
 #include "core/slice.h"
 
 #include <math.h>
@@ -105,6 +106,7 @@ reins_status options_set(reins_options *options, option_id id, slice value, rein
         break;
     case OPTION_TEXT:
     case OPTION_LIST:
+        TRY(id == OPT_samplers ? order_parse(&(sampler_order){0}, value, error) : REINS_OK);
         TRY(store_text(row, value, &options->texts[id], error));
         break;
     }

@@ -45,6 +45,7 @@ static reins_status compile(reins_rules *rules, const reins_options *options, re
     TRY(ban_strings_compile(&rules->bans, &options->texts[OPT_banned_strings],
                             options_chose(options, OPT_ban_match, "word"), error));
     TRY(compile_stops(&rules->stops, &options->texts[OPT_stop], error));
+    TRY(breakers_compile(&rules->breakers, options, rules->vocab, error));
     const string_list *biases = &options->texts[OPT_logit_bias];
     for (size_t i = 0; i < string_list_count(biases); i++) {
         TRY(add_bias(rules, string_list_get(biases, i), error));
@@ -73,6 +74,7 @@ void reins_rules_free(reins_rules *rules) {
         ban_strings_free(&rules->bans);
         automaton_free(&rules->stops);
         array_free(&rules->biases);
+        breakers_free(&rules->breakers);
         free(rules);
     }
 }

@@ -4,6 +4,7 @@
 
 #include "core/adjustment.h"
 #include "core/bans/strings.h"
+#include "core/repetition/breakers.h"
 #include "core/script/script.h"
 
 struct reins_rules {
@@ -12,6 +13,7 @@ struct reins_rules {
     ban_strings bans;
     automaton stops;
     adjustment_list biases;
+    breakers breakers;
 };
 
 #endif

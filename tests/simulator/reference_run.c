@@ -1,9 +1,11 @@
 #include "reference_run.h"
 
 #include "core/random.h"
-#include "core/sampler/chain.h"
+#include "core/repetition/seqrep.h"
+#include "core/sampler/feedback.h"
 #include "reference_script.h"
 #include "reference_text.h"
+#include "support/reference_repetition.h"
 
 #include <math.h>
 
@@ -23,13 +25,42 @@ typedef struct {
     int released, rewinds;
     pool pool;
     float *logits;
+    feedback learnt[TOKENS_MAX + 1]; /* [n] is written with the nth token that stands */
 } run;
 
 typedef struct {
-    int ban; /* the token in which one starts, or -1 */
+    int ban; /* the token in which one starts, -1 for none, or NO_START */
     reins_finish finish;
     size_t cut;
 } ruling;
+
+/* A repeat with no held token that starts a word. */
+enum { NO_START = INT32_MAX };
+
+static token_list whole_history(const run *self) {
+    token_list all = {0};
+    for (size_t i = 0; i < self->prompt->count + self->out.tokens.count; i++) {
+        bool in_prompt = i < self->prompt->count;
+        must(array_push(&all, in_prompt ? self->prompt->at[i]
+                                        : self->out.tokens.at[i - self->prompt->count]));
+    }
+    return all;
+}
+
+static int repeat_from(const run *self) {
+    token_list all = whole_history(self);
+    int start =
+        reference_long_repeat(&(repetition_input){self->in->vocab, self->in->options, NULL, &all});
+    int from = start < 0 ? -1 : NO_START;
+    int held = (int)self->prompt->count + self->released;
+    for (int at = MAX(start, held); from == NO_START && (size_t)at < all.count; at++) {
+        from = continues_word(self->in->vocab, all.at[at - 1], all.at[at])
+                   ? from
+                   : at - (int)self->prompt->count;
+    }
+    array_free(&all);
+    return from;
+}
 
 static bool is_here(const run *self, const exclusion *old) {
     return old->length == self->out.tokens.count &&
@@ -80,13 +111,9 @@ static void add_fixed(const world *in, adjustment_list *out) {
 /* The sampler has a reference of its own, so the real one serves here, on a whole, fresh row. */
 static reins_token draw(run *self) {
     const token_list *tokens = &self->out.tokens;
-    token_list all = {0};
+    token_list all = whole_history(self);
     uint64_t prefix = random_root((uint64_t)self->in->options->number[OPT_seed]);
-    for (size_t i = 0; i < self->prompt->count; i++) {
-        must(array_push(&all, self->prompt->at[i]));
-    }
     for (size_t i = 0; i < tokens->count; i++) {
-        must(array_push(&all, tokens->at[i]));
         prefix = random_extend(prefix, tokens->at[i]);
     }
     world_logits(self->in, &all, self->logits);
@@ -97,10 +124,25 @@ static reins_token draw(run *self) {
     add_fixed(self->in, &adjustments);
     reference_script(self->in, tokens, settings, &adjustments);
     add_exclusions(self, &adjustments);
-    chain_input input = {.settings = settings,
-                         .adjustments = &adjustments,
-                         .key = random_attempt(prefix, count_here(self, false))};
-    reins_token token = chain_sample(&self->pool, &input);
+    adjustment_list penalties[PENALTY_SAMPLERS] = {0};
+    reference_penalties(&(repetition_input){self->in->vocab, self->in->options, settings, &all},
+                        penalties);
+    sampler_order order = order_of_options(self->in->options);
+    chain_input input = {settings,
+                         &order,
+                         &adjustments,
+                         penalties,
+                         self->learnt[tokens->count],
+                         random_attempt(prefix, count_here(self, false))};
+    chain samplers;
+    int32_t slot = chain_sample(&samplers, &self->pool, &input);
+    reins_token token = slot == NO_SLOT ? REINS_NO_TOKEN : pool_token(&self->pool, slot);
+    if (slot != NO_SLOT) {
+        self->learnt[tokens->count + 1] = feedback_after(&samplers, slot);
+    }
+    for (int i = 0; i < PENALTY_SAMPLERS; i++) {
+        array_free(&penalties[i]);
+    }
     array_free(&adjustments);
     array_free(&all);
     return token;
@@ -119,6 +161,8 @@ static ruling add_and_judge(run *self, reins_token token) {
                        MAX(start, mark)};
     } else {
         out.ban = reference_ban(in, tokens, UNCUT, false);
+        int repeat = repeat_from(self);
+        out.ban = out.ban < 0 || (repeat >= 0 && repeat < out.ban) ? repeat : out.ban;
         bool full = (int)tokens->count == options_int(in->options, OPT_max_tokens);
         out.finish = vocab_is(in->vocab, token, REINS_PIECE_END) ? REINS_FINISH_STOP
                      : full                                      ? REINS_FINISH_LENGTH
@@ -144,7 +188,7 @@ static void fall_back(run *self) {
 
 static bool try_rewind(run *self, int position, float delta) {
     int limit = options_int(self->in->options, OPT_rewind_count_max);
-    if (!self->in->can_truncate || position < self->released ||
+    if (!self->in->can_truncate || position < self->released || position == NO_START ||
         self->rewinds == (limit < 0 ? 32 : limit)) {
         return false;
     }
@@ -192,7 +236,11 @@ static void step(run *self) {
         deliver(self, tokens->count, judged.cut, true);
         return;
     }
-    int safe = reference_safe(self->in, tokens, self->in->can_truncate);
+    const reins_options *options = self->in->options;
+    int hold =
+        options_int(options, OPT_seqrep_rewind_length) * options_int(options, OPT_seqrep_merge);
+    int most = MAX((int)tokens->count - (self->in->can_truncate ? hold : 0), 0);
+    int safe = reference_safe(self->in, tokens, self->in->can_truncate, most);
     if (safe > self->released) {
         self->released = safe;
         self->rewinds = 0;

@@ -200,11 +200,12 @@ static int safe_from_stops(const world *in, const token_list *tokens) {
     return safe;
 }
 
-int reference_safe(const world *in, const token_list *tokens, bool for_bans) {
+int reference_safe(const world *in, const token_list *tokens, bool for_bans, int most) {
     view text;
     text.delivered = NULL;
     read_tokens(&text, in, tokens, UNCUT, false);
     int safe = safe_from_stops(in, tokens);
+    safe = MIN(safe, most);
     int open = for_bans ? first_fit(in, &text, false, MIGHT_MATCH) : -1;
     safe = open >= 0 ? MIN(safe, open) : safe;
     safe = text.missing > 0 ? MIN(safe, text.pending_token) : safe;

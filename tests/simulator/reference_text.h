@@ -19,8 +19,9 @@ int reference_ban(const world *in, const token_list *tokens, size_t cut, bool en
 /* Finds the stop that ends first. */
 bool reference_stop(const world *in, const token_list *tokens, size_t *start, size_t *end);
 
-/* How many tokens may be released, with or without regard to bans that could yet match. */
-int reference_safe(const world *in, const token_list *tokens, bool for_bans);
+/* How many tokens may be released, up to `most`, with or without regard to bans that could yet
+ * match. */
+int reference_safe(const world *in, const token_list *tokens, bool for_bans, int most);
 
 /* The bytes in the first `count` tokens. */
 size_t reference_size(const world *in, const token_list *tokens, int count);

@@ -5,7 +5,7 @@
 #include "reference_text.h"
 
 static struct {
-    long runs, rewinds, dead_ends, later_phases;
+    long runs, rewinds, dead_ends, later_phases, repeats;
 } met;
 
 static void same_as_the_reference(dice *from) {
@@ -35,6 +35,7 @@ static void same_as_the_reference(dice *from) {
     met.rewinds += real.rewinds;
     met.dead_ends += real.finish == REINS_FINISH_DEAD_END;
     met.later_phases += strstr(text_of(&real.trace), "\"phase\": 3") != NULL;
+    met.repeats += strstr(text_of(&real.trace), "\"by\": \"seqrep\", \"match\"") != NULL;
     result_free(&real);
     result_free(&slow);
     array_free(&prompt);
@@ -44,11 +45,12 @@ static void same_as_the_reference(dice *from) {
 static void generation_equals_the_reference(void **state) {
     (void)state;
     for_each_seed(1500, same_as_the_reference);
-    print_message("%ld runs, %ld rewinds, %ld dead ends, %ld with three phases\n", met.runs,
-                  met.rewinds, met.dead_ends, met.later_phases);
+    print_message(
+        "%ld runs, %ld rewinds, %ld dead ends, %ld with three phases, %ld with a repeat rewound\n",
+        met.runs, met.rewinds, met.dead_ends, met.later_phases, met.repeats);
     /* A world in which nothing happens would prove nothing. */
     must(met.runs < 1000 || (met.rewinds > met.runs && met.dead_ends > met.runs / 100 &&
-                             met.later_phases > met.runs / 20));
+                             met.later_phases > met.runs / 20 && met.repeats > met.runs / 200));
 }
 
 #define SAME_ARRAY(a, b)                                                                           \
@@ -72,6 +74,7 @@ static void expect_same_state(const reins_generation *a, const reins_generation 
          SAME_ARRAY(a->script.phases, b->script.phases));
     expect_same_toggles(&a->script, &b->script);
     must(SAME_ARRAY(a->stops.nodes, b->stops.nodes) && SAME_ARRAY(a->bans.nodes, b->bans.nodes));
+    must(SAME_ARRAY(a->repeats.past.tokens, b->repeats.past.tokens));
     must(SAME_ARRAY(a->bans.seen.text, b->bans.seen.text) &&
          SAME_ARRAY(a->bans.seen.marks, b->bans.seen.marks));
 }

@@ -145,6 +145,11 @@ void world_make(world *self, dice *from) {
     make_script(self, from);
     make_bans_and_stops(self, from);
     random_settings(from, self->options);
+    if (one_in(from, 3)) {
+        random_seqrep(from, self->options);
+    }
+    set_option(self->options, "n_probs", "%d", one_in(from, 6) ? 3 : 0);
+    set_option(self->options, "post_sampling_probs", "%d", one_in(from, 2));
     set_option(self->options, "seed", "%d", roll(from, 1000));
     set_option(self->options, "max_tokens", "%d", 1 + roll(from, TOKENS_MAX));
     set_option(self->options, "ignore_eos", "%d", one_in(from, 2));

@@ -59,6 +59,8 @@ static void bad_values_say_why_and_change_nothing(void **state) {
         {"seed", "1e300", "whole number"},
         {"ignore_eos", "maybe", "true or false"},
         {"ban_match", "words", "one of substring|word"},
+        {"samplers", "top_k;topp", "unknown sampler \"topp\""},
+        {"samplers", "kk", "top_k is named twice"},
         {"stop", "", "empty entry"},
     };
     reins_options *options = reins_options_new();

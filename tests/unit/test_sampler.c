@@ -1,7 +1,7 @@
 /* The sampler's fast path: worked by hand, against its reference, and on every instruction set. */
 #include "core/random.h"
 #include "core/sampler/draw.h"
-#include "core/sampler/mass.h"
+#include "core/sampler/feedback.h"
 #include "support/random_sampling.h"
 #include "support/reference_sampler.h"
 
@@ -10,21 +10,36 @@
 typedef struct {
     reins_options *options;
     adjustment_list adjustments;
+    adjustment_list penalties[PENALTY_SAMPLERS];
+    sampler_order order;
     chain_input input;
+    chain run;
+    int32_t slot;
     pool pool;
 } fixture;
 
 static void fixture_init(fixture *self, int32_t count) {
     *self = (fixture){.options = reins_options_new()};
     must(self->options && pool_init(&self->pool, count));
-    self->input =
-        (chain_input){.settings = self->options->number, .adjustments = &self->adjustments};
+    self->input = (chain_input){.settings = self->options->number,
+                                .order = &self->order,
+                                .adjustments = &self->adjustments,
+                                .penalties = self->penalties};
 }
 
 static void fixture_free(fixture *self) {
     reins_options_free(self->options);
     array_free(&self->adjustments);
+    for (int i = 0; i < PENALTY_SAMPLERS; i++) {
+        array_free(&self->penalties[i]);
+    }
     pool_free(&self->pool);
+}
+
+static reins_token sample(fixture *self) {
+    self->order = order_of_options(self->options);
+    self->slot = chain_sample(&self->run, &self->pool, &self->input);
+    return self->slot == NO_SLOT ? REINS_NO_TOKEN : pool_token(&self->pool, self->slot);
 }
 
 /* The tokens that survive `settings`, as digits, out of four with probabilities .1 .4 .2 .3. */
@@ -39,7 +54,7 @@ static void expect_survivors(const char *settings, const char *expected) {
         must(options_set(f.options, option_find(name, &(bool){0}), value, NULL) == REINS_OK);
     }
     pool_load(&f.pool, logits, POOL_LOWEST);
-    must(chain_apply(&f.pool, &f.input));
+    must(sample(&f) != REINS_NO_TOKEN);
     char survivors[5] = {0};
     for (int32_t i = pool_select(&f.pool, POOL_LOWEST, INFINITY); i-- > 0;) {
         survivors[i] = (char)('0' + pool_token(&f.pool, f.pool.slots[i]));
@@ -69,6 +84,21 @@ static void each_threshold_from_both_sides(void **state) {
     expect_survivors("xtc_probability 1 xtc_threshold 0.21", "023");
     expect_survivors("xtc_probability 1 xtc_threshold 0.35", "0123");
     expect_survivors("xtc_probability 1 xtc_threshold 0", "0");
+    /* The entropy is 1.280, and the surprises are 2.303, 0.916, 1.609 and 1.204. */
+    expect_survivors("typical_p 0.29", "3");
+    expect_survivors("typical_p 0.31", "23");
+    expect_survivors("typical_p 0.51", "123");
+    expect_survivors("mirostat 2 mirostat_tau 0.86", "1");
+    expect_survivors("mirostat 2 mirostat_tau 0.87", "13");
+    /* At this temperature the weights are 16 9 4 1, which bend by 2 and by 2. */
+    expect_survivors("samplers temperature;tfs temp 0.5 tfs_z 0.9", "1");
+    expect_survivors("samplers temperature;tfs temp 0.5 tfs_z 0.9 min_keep 2", "0123");
+    expect_survivors("top_p 0 min_keep 2", "13");
+    expect_survivors("min_p 1 min_keep 3", "123");
+    expect_survivors("typical_p 0 min_keep 2", "23");
+    expect_survivors("xtc_probability 1 xtc_threshold 0.19 min_keep 3", "0123");
+    expect_survivors("samplers mt temp 0.5 min_p 0.4", "123");
+    expect_survivors("samplers tm temp 0.5 min_p 0.4", "13");
 }
 
 static void expect_distribution(pool *fast, const distribution *slow) {
@@ -82,7 +112,7 @@ static void expect_distribution(pool *fast, const distribution *slow) {
     }
     for (int32_t i = 0; i < count; i++) {
         double wanted = expected[pool_token(fast, fast->slots[i])];
-        double got = mass_probability(fast, &of, pool_value(fast, fast->slots[i]));
+        double got = mass_probability(&of, pool_value(fast, fast->slots[i]));
         require(wanted > 0 && fabs(got - wanted) <= 2e-3 * wanted + 1e-6, "%g, not %g", got,
                 wanted);
     }
@@ -98,6 +128,31 @@ static void add_random_adjustments(dice *from, fixture *f) {
     }
 }
 
+static void add_random_penalties(dice *from, fixture *f, const float *logits) {
+    for (int list = 0; list < PENALTY_SAMPLERS; list++) {
+        int one_of = one_in(from, 2) ? INT32_MAX : 1 + f->pool.vocab_size / 20;
+        for (reins_token token = 0; token < f->pool.vocab_size; token++) {
+            if (one_in(from, one_of) ||
+                (one_of < INT32_MAX && logits[token] > 25 && one_in(from, one_of / 50 + 2))) {
+                adjustment change = {token, (float)roll_between(from, -6, 1), BY_DRY, 0};
+                must(array_push(&f->penalties[list], change));
+            }
+        }
+    }
+    if (one_in(from, 2)) {
+        f->input.learnt =
+            (feedback){true, (float)roll_between(from, 0, 14), (float)roll_between(from, 0, 5), 5};
+    }
+}
+
+static void expect_feedback(const fixture *f, const distribution *slow, reins_token token) {
+    feedback got = feedback_after(&f->run, f->slot);
+    feedback wanted = reference_feedback(slow, &f->input, token);
+    must(got.has_mu == wanted.has_mu && fabsf(got.mu - wanted.mu) < 2e-3F);
+    must(fabsf(got.weighted_sum - wanted.weighted_sum) < 2e-3F);
+    must(fabsf(got.total_weight - wanted.total_weight) < 2e-3F);
+}
+
 static int compared, too_close;
 
 static void agree_on(dice *from) {
@@ -110,7 +165,9 @@ static void agree_on(dice *from) {
     random_logits(from, logits, count, true);
     random_settings(from, f.options);
     add_random_adjustments(from, &f);
+    add_random_penalties(from, &f, logits);
     f.input.key = random_root(from->seed);
+    f.order = order_of_options(f.options);
 
     distribution slow = reference_distribution(logits, count, &f.input);
     reins_token expected = reference_draw(&slow, f.input.key);
@@ -119,12 +176,13 @@ static void agree_on(dice *from) {
     softmax first_softmax = {0};
     for (int rank = 0; (f.pool.kernels = kernels_available(rank)); rank++) {
         must(pool_load(&f.pool, logits, POOL_LOWEST) == REINS_NO_TOKEN);
-        reins_token token = chain_sample(&f.pool, &f.input);
+        reins_token token = sample(&f);
         if (slow.margin >= 1) {
             require(token == expected, "%s drew %d, not %d", f.pool.kernels->name, token, expected);
         }
         if (slow.margin >= 1 && token != REINS_NO_TOKEN) {
             expect_distribution(&f.pool, &slow);
+            expect_feedback(&f, &slow, token);
         }
         /* Between instruction sets there is no margin: every bit is the same. */
         softmax sums = token == REINS_NO_TOKEN ? first_softmax : mass_softmax(&f.pool);
@@ -206,13 +264,14 @@ static void a_forced_token_survives_every_sampler(dice *from) {
     reins_token forced = roll(from, COUNT);
     logits[forced] = -40;
     must(array_push(&f.adjustments, (adjustment){forced, 999, BY_SCRIPT, 1}));
+    must(array_push(&f.penalties[SAMPLER_DRY], (adjustment){forced, -1e30F, BY_DRY, 99}));
     f.input.key = from->seed;
     pool_load(&f.pool, logits, POOL_LOWEST);
-    must(chain_sample(&f.pool, &f.input) == forced);
+    must(sample(&f) == forced);
 
     must(array_push(&f.adjustments, (adjustment){forced, -INFINITY, BY_BAN, 0}));
     pool_reset(&f.pool);
-    must(chain_sample(&f.pool, &f.input) != forced);
+    must(sample(&f) != forced);
     fixture_free(&f);
 }
 
@@ -232,7 +291,7 @@ static void bad_and_extreme_logits_have_defined_results(void **state) {
             logits[token] = -INFINITY;
         }
         must(pool_load(&f.pool, logits, POOL_LOWEST) == REINS_NO_TOKEN);
-        must(chain_sample(&f.pool, &f.input) == REINS_NO_TOKEN);
+        must(sample(&f) == REINS_NO_TOKEN);
         for (reins_token token = 0; token < COUNT; token++) {
             logits[token] = token % 3 == 0 ? NAN : token % 3 == 1 ? -NAN : INFINITY;
             must(pool_load(&f.pool, logits, POOL_LOWEST) == token);
@@ -242,10 +301,10 @@ static void bad_and_extreme_logits_have_defined_results(void **state) {
         set_option(f.options, "top_n_sigma", "1");
         set_option(f.options, "top_k", "1");
         must(pool_load(&f.pool, logits, POOL_LOWEST) == REINS_NO_TOKEN);
-        must(chain_sample(&f.pool, &f.input) == 1);
+        must(sample(&f) == 1);
         set_option(f.options, "top_k", "0");
         pool_reset(&f.pool);
-        must(chain_sample(&f.pool, &f.input) % 2 == 1);
+        must(sample(&f) % 2 == 1);
     }
     fixture_free(&f);
 }

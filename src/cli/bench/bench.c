@@ -1,77 +1,48 @@
-/* reins bench: the cases, and their table. */
+/* reins bench: runs the cases on each kind of logits, and prints the table. */
+#include "cli/bench/cases.h"
 #include "cli/bench/measure.h"
 #include "cli/bench/workload.h"
-#include "cli/command.h"
 #include "cli/list_file.h"
 #include "cli/report.h"
+#include "cli/session.h"
+#include "cli/text_file.h"
 #include "core/sampler/kernels.h"
-#include "core/slice.h"
 #include "engine/clock.h"
 
 #include <math.h>
 
 typedef struct {
-    const char *name;
-    const char *settings; /* name=value, on top of the defaults */
-    int bans;
-} bench_case;
+    invocation *call;
+    session loaded;
+    token_list text; /* the history, and what follows it */
 
-#define UNTRUNCATED "top_k=0 top_p=1 min_p=0 "
-
-enum { MANY_BANS = 50000 };
-
-static const bench_case cases[] = {
-    {"default", "", 0},
-    {"greedy", UNTRUNCATED "temp=0", 0},
-    {"min_p", UNTRUNCATED "min_p=0.05", 0},
-    {"top_p", UNTRUNCATED "top_p=0.95", 0},
-    {"temp", UNTRUNCATED, 0},
-    {"top_n_sigma", UNTRUNCATED "top_n_sigma=1", 0},
-    {"few_bans", "", 10},
-    {"many_bans", "", MANY_BANS},
-};
-
-typedef struct {
-    const invocation *call;
     const reins_vocab *vocab;
     const float *rows;
     const char *logits; /* what the rows are */
-} setting;
+} bench_run;
 
-static reins_status configure(reins_options *options, const char *settings, reins_error *error) {
-    slice rest = slice_of(settings);
-    for (slice value; slice_split(&rest, " ", &value);) {
-        slice name = value;
-        bool negates;
-        slice_split(&value, "=", &name);
-        TRY(options_set(options, option_find(name, &negates), value, error));
-    }
-    return options_set(options, OPT_seed, slice_of("1"), error);
-}
-
-static reins_status add_bans(const invocation *call, int count, reins_options *options,
-                             double *load_ms, reins_error *error) {
-    const char *path = options_text(call->options, OPT_ban_list);
-    if (!path || count != MANY_BANS) {
-        return workload_bans(options, count, error);
-    }
-    double before = clock_ms();
-    TRY(list_file_load(path, options, OPT_banned_strings, error));
-    *load_ms = clock_ms() - before;
-    return REINS_OK;
-}
+typedef struct {
+    const bench_case *is;
+    reins_options *ours, *theirs;
+    token_list history;
+    timing taken;
+} trial;
 
 static json_t *figure(double value) {
     return json_real(round(value * 1e3) / 1e3);
 }
 
-static reins_status print_row(const setting *on, const char *name, const timing *taken, size_t bans,
-                              reins_error *error) {
-    if (!options_on(on->call->options, OPT_json)) {
-        printf("%-14s %-8s %7d %9.1f %9.1f %8.1f %9.1fx %8.2f", name, on->logits, on->vocab->count,
-               taken->reins_us, taken->llama_us, taken->read_us, taken->llama_us / taken->reins_us,
-               taken->reins_us / taken->read_us);
-        if (bans > 0) {
+static reins_status print_row(const bench_run *self, const trial *done, reins_error *error) {
+    const reins_options *options = self->call->options;
+    const timing *taken = &done->taken;
+    size_t bans = string_list_count(&done->ours->texts[OPT_banned_strings]);
+    if (!options_on(options, OPT_json)) {
+        printf("%-14s %-8s %7d %9.1f %9.1f %8.1f %9.1fx %8.2f", done->is->name, self->logits,
+               self->vocab->count, taken->reins_us, taken->llama_us, taken->read_us,
+               taken->llama_us / taken->reins_us, taken->reins_us / taken->read_us);
+        if (done->is->has_history) {
+            printf("   %.0f bytes a token of history", taken->history_bytes);
+        } else if (bans > 0) {
             printf("   %zu bans: load %.1f ms, match %.2f µs", bans, taken->compile_ms,
                    taken->match_us);
         }
@@ -79,94 +50,150 @@ static reins_status print_row(const setting *on, const char *name, const timing 
         return check_written(stdout, "the output", error);
     }
     json_t *row =
-        json_pack("{ss si so so so ss}", "case", name, "vocab", on->vocab->count, "reins_us",
-                  figure(taken->reins_us), "llama_us", figure(taken->llama_us), "read_us",
-                  figure(taken->read_us), "logits", on->logits);
+        json_pack("{ss si so so so ss}", "case", done->is->name, "vocab", self->vocab->count,
+                  "reins_us", figure(taken->reins_us), "llama_us", figure(taken->llama_us),
+                  "read_us", figure(taken->read_us), "logits", self->logits);
     if (bans > 0) {
         json_object_set_new(row, "bans", json_integer((json_int_t)bans));
         json_object_set_new(row, "load_ms", figure(taken->compile_ms));
         json_object_set_new(row, "match_us", figure(taken->match_us));
     }
+    if (done->is->has_history) {
+        const char *kind = done->is->period            ? "loop"
+                           : options->given[OPT_prose] ? "prose"
+                                                       : "made up";
+        json_object_set_new(row, "history", json_string(kind));
+        json_object_set_new(row, "history_tokens", json_integer(options_int(options, OPT_history)));
+        json_object_set_new(row, "history_bytes", figure(taken->history_bytes));
+    }
     return print_json(row, error);
 }
 
-static reins_status run_case(const setting *on, const bench_case *chosen, reins_options *options,
-                             reins_error *error) {
-    double load_ms = 0;
-    TRY(configure(options, chosen->settings, error));
-    TRY(add_bans(on->call, chosen->bans, options, &load_ms, error));
-    timing taken;
-    TRY(measure(&(contest){on->vocab, on->rows, options, options}, &taken, error));
-    taken.compile_ms += load_ms;
-    return print_row(on, chosen->name, &taken,
-                     string_list_count(&options->texts[OPT_banned_strings]), error);
-}
-
-static bool is_listed(const string_list *names, const char *name) {
-    for (size_t i = 0; i < string_list_count(names); i++) {
-        if (slice_is_name(string_list_get(names, i), slice_of(name))) {
-            return true;
-        }
+static reins_status run_trial(const bench_run *self, trial *next, reins_error *error) {
+    const bench_case *is = next->is;
+    if (!next->ours || !next->theirs || !array_reserve(&next->history, self->text.count)) {
+        return error_memory(error);
     }
-    return string_list_count(names) == 0;
+    for (size_t i = 0; is->has_history && i < self->text.count; i++) {
+        reins_token token = is->period ? (reins_token)(i % (size_t)is->period) : self->text.at[i];
+        next->history.at[next->history.count++] = token % self->vocab->count;
+    }
+    TRY(bench_case_configure(is, next->ours, error));
+    TRY(bench_case_configure(is->is_loaded ? &bench_cases[0] : is, next->theirs, error));
+    if (next->theirs->number[OPT_temp] == 0) {
+        TRY(options_set(next->theirs, OPT_samplers, (slice){"", 0},
+                        error)); /* its greedy sampler */
+    }
+
+    const char *list =
+        is->bans == MANY_BANS ? options_text(self->call->options, OPT_ban_list) : NULL;
+    double before = clock_ms();
+    TRY(list ? list_file_load(list, next->ours, OPT_banned_strings, error)
+             : workload_bans(next->ours, is->bans, error));
+    double read_ms = list ? clock_ms() - before : 0;
+    contest input = {self->vocab, self->rows, next->ours, next->theirs, &next->history};
+    TRY(measure(&input, &next->taken, error));
+    next->taken.compile_ms += read_ms;
+    return print_row(self, next, error);
 }
 
-static reins_status run_cases(const setting *on, reins_error *error) {
-    for (size_t i = 0; i < COUNT_OF(cases) && !*on->call->interrupted; i++) {
-        if (is_listed(&on->call->options->texts[OPT_case], cases[i].name)) {
-            reins_options *options = reins_options_new();
-            reins_status status =
-                options ? run_case(on, &cases[i], options, error) : error_memory(error);
-            reins_options_free(options);
+static reins_status run_cases(const bench_run *self, reins_error *error) {
+    for (const bench_case *is = bench_cases; is->name && !*self->call->interrupted; is++) {
+        if (bench_case_is_named(is, &self->call->options->texts[OPT_case])) {
+            trial next = {.is = is, .ours = reins_options_new(), .theirs = reins_options_new()};
+            reins_status status = run_trial(self, &next, error);
+            reins_options_free(next.ours);
+            reins_options_free(next.theirs);
+            array_free(&next.history);
             TRY(status);
         }
     }
     return REINS_OK;
 }
 
-static reins_status run_size(const invocation *call, int32_t size, reins_error *error) {
+static reins_status run_synthetic(bench_run *self, int32_t size, reins_error *error) {
     static const char *const shapes[] = {[LOGITS_PEAKED] = "peaked", [LOGITS_FLAT] = "flat"};
     reins_vocab *vocab = workload_vocab(size);
     float *rows = malloc(WORKLOAD_ROWS * (size_t)size * sizeof *rows);
     reins_status status = vocab && rows ? REINS_OK : error_memory(error);
+    self->vocab = vocab;
+    self->rows = rows;
     for (logits_shape shape = 0; status == REINS_OK && shape < COUNT_OF(shapes); shape++) {
         workload_logits(rows, size, shape);
-        status = run_cases(&(setting){call, vocab, rows, shapes[shape]}, error);
+        self->logits = shapes[shape];
+        status = run_cases(self, error);
     }
     reins_vocab_free(vocab);
     free(rows);
     return status;
 }
 
-static reins_status check_case(slice name, reins_error *error) {
-    char known[256] = "";
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        if (slice_is_name(name, slice_of(cases[i].name))) {
-            return REINS_OK;
-        }
-        size_t used = strlen(known);
-        (void)snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", cases[i].name);
-    }
-    return error_input(error, "unknown case \"%.*s\"; there are %s", EXCERPT(name.bytes, name.size),
-                       known);
+static reins_status run_recorded(bench_run *self, reins_error *error) {
+    backend *model = self->loaded.model;
+    float *rows = calloc(WORKLOAD_ROWS * (size_t)model->vocab->count, sizeof *rows);
+    reins_status status = rows ? workload_record(model, rows, error) : error_memory(error);
+    self->vocab = model->vocab;
+    self->rows = rows;
+    self->logits = "recorded";
+    status = status == REINS_OK ? run_cases(self, error) : status;
+    free(rows);
+    return status;
 }
 
-reins_status command_bench(invocation *call, reins_error *error) {
-    static const int32_t sizes[] = {49152, 151936, 262144};
-    const string_list *names = &call->options->texts[OPT_case];
-    for (size_t i = 0; i < string_list_count(names); i++) {
-        TRY(check_case(string_list_get(names, i), error));
+static reins_status read_history(bench_run *self, reins_error *error) {
+    const char *path = options_text(self->call->options, OPT_prose);
+    size_t count = (size_t)options_int(self->call->options, OPT_history) + MEASURED_TOKENS_MAX;
+    if (!path) {
+        return workload_history(&self->text, count) ? REINS_OK : error_memory(error);
     }
-    report("microseconds a token, with %s kernels", kernels_available(0)->name);
-    if (!options_on(call->options, OPT_json)) {
+    backend *model = self->loaded.model;
+    buffer prose = {0};
+    reins_status status = text_file_read(path, &prose, error);
+    if (status == REINS_OK) {
+        status = model->tokenize(model, (slice){prose.at, prose.count}, false, &self->text, error);
+    }
+    array_free(&prose);
+    if (status == REINS_OK && self->text.count < count) {
+        return error_input(error, "%s has %zu tokens, and this history takes %zu", path,
+                           self->text.count, count);
+    }
+    self->text.count = count;
+    return status;
+}
+
+static reins_status run_all(bench_run *self, reins_error *error) {
+    static const int32_t sizes[] = {49152, 151936, 262144};
+    const reins_options *options = self->call->options;
+    int32_t only_size = options_int(options, OPT_vocab);
+    TRY(bench_cases_check(&options->texts[OPT_case], error));
+    if (options->given[OPT_prose] || (only_size == 0 && session_has_model(self->call))) {
+        TRY(session_open_model(&self->loaded, self->call, only_size > 0, error));
+    }
+    TRY(read_history(self, error));
+
+    report("microseconds a token, with %s kernels and %s as history", kernels_available(0)->name,
+           options->given[OPT_prose] ? "prose" : "made-up tokens (see --prose)");
+    if (!options_on(options, OPT_json)) {
         printf("%-14s %-8s %7s %9s %9s %8s %10s %8s\n", "case", "logits", "vocab", "reins",
                "libllama", "read", "faster", "reads");
     }
-    if (options_int(call->options, OPT_vocab) > 0) {
-        return run_size(call, options_int(call->options, OPT_vocab), error);
+    if (only_size > 0) {
+        return run_synthetic(self, only_size, error);
     }
-    for (size_t i = 0; i < COUNT_OF(sizes) && !*call->interrupted; i++) {
-        TRY(run_size(call, sizes[i], error));
+    for (size_t i = 0; i < COUNT_OF(sizes) && !*self->call->interrupted; i++) {
+        TRY(run_synthetic(self, sizes[i], error));
     }
-    return REINS_OK;
+    if (!self->loaded.model) {
+        report("no model, so no rows on recorded logits; give one with -m");
+        return REINS_OK;
+    }
+    return run_recorded(self, error);
+}
+
+reins_status command_bench(invocation *call, reins_error *error) {
+    bench_run self = {.call = call};
+    reins_status status = run_all(&self, error);
+    array_free(&self.text);
+    session_close(&self.loaded);
+    return status;
 }

@@ -2,10 +2,8 @@
 
 #include "cli/bench/peer.h"
 #include "cli/bench/workload.h"
-#include "core/bans/watch.h"
+#include "core/generation/state.h"
 #include "core/random.h"
-#include "core/rules.h"
-#include "core/sampler/pool.h"
 #include "engine/clock.h"
 
 #include <string.h>
@@ -22,6 +20,7 @@ typedef struct {
     reins_generation *generation;
     peer peer;
     size_t next_row;
+    size_t peer_length;  /* of its history */
     volatile bool found; /* keeps the compiler from dropping a read */
     reins_error *error;
 } bench;
@@ -38,8 +37,19 @@ static reins_status in_reins(bench *self) {
 
 static reins_status in_libllama(bench *self) {
     llama_token_data_array array = peer_apply(&self->peer, self->logits);
-    llama_sampler_accept(self->peer.chain, array.data[array.selected].id);
+    const token_list *text = self->input->history;
+    llama_sampler_accept(self->peer.chain, text->count > 0 ? text->at[self->peer_length++]
+                                                           : array.data[array.selected].id);
     return REINS_OK;
+}
+
+static void continue_history(bench *self) {
+    repetition *repeats = &self->generation->repeats;
+    int32_t length = generation_length(self->generation);
+    if (self->input->history->count > 0 && length > 0) {
+        repetition_rewind(repeats, length - 1);
+        repetition_push(repeats, self->input->history->at[repeats->past.tokens.count]);
+    }
 }
 
 /* One read is the quicker of two: the C library's search for a value that isn't there, and ours. */
@@ -58,7 +68,10 @@ static reins_status time_round(bench *self, contender timed, double *microsecond
     size_t size = (size_t)self->input->vocab->count;
     double spent = 0;
     int calls = 0;
-    for (double begun = clock_ms(); calls < 4 || clock_ms() - begun < ROUND_MS; calls++) {
+    for (double begun = clock_ms();
+         calls < 4 || (calls < MEASURED_TOKENS_MAX / ROUNDS && clock_ms() - begun < ROUND_MS);
+         calls++) {
+        continue_history(self);
         memcpy(self->logits, self->input->rows + self->next_row++ % WORKLOAD_ROWS * size,
                size * sizeof *self->logits);
         double before = clock_ms();
@@ -122,19 +135,27 @@ static reins_status prepare_and_time(bench *self, timing *out) {
     size_t blocks = (size_t)blocks_for(input->vocab->count);
     self->logits = aligned_alloc(64, blocks * BLOCK * sizeof *self->logits);
     self->maxima = malloc(blocks * sizeof *self->maxima);
-    if (!peer_init(&self->peer, input->theirs, input->vocab->count) || !self->logits ||
-        !self->maxima) {
+    if (!peer_init(&self->peer, input->theirs, input->vocab->count, (int32_t)input->history->count,
+                   NULL) ||
+        !self->logits || !self->maxima) {
         return error_memory(self->error);
+    }
+    while (self->peer_length + MEASURED_TOKENS_MAX < input->history->count) {
+        llama_sampler_accept(self->peer.chain, input->history->at[self->peer_length++]);
     }
     double before = clock_ms();
     self->rules = reins_rules_new(input->vocab, input->ours, self->error);
     out->compile_ms = clock_ms() - before;
-    self->generation =
-        self->rules ? reins_generation_new(self->rules, input->ours, NULL, 0, self->error) : NULL;
+    self->generation = self->rules
+                           ? reins_generation_new(self->rules, input->ours, input->history->at,
+                                                  (int32_t)self->peer_length, self->error)
+                           : NULL;
     if (!self->generation) {
         return self->error->status;
     }
     TRY(time_tokens(self, out));
+    const history *past = &self->generation->repeats.past;
+    out->history_bytes = (double)history_bytes(past) / (double)MAX(past->tokens.count, 1);
     return input->ours->given[OPT_banned_strings] ? time_matching(self, out) : REINS_OK;
 }
 

@@ -12,8 +12,11 @@ typedef struct {
     int32_t vocab_size;
 } peer;
 
-/* Returns false if memory runs out. It is to be freed either way. */
-bool peer_init(peer *self, const reins_options *options, int32_t vocab_size);
+/* `context` is what a window of -1 stands for. Without `vocab`, DRY has no sequence breakers.
+ * A temperature of 0 that `samplers` leaves out gives the greedy sampler, which is quicker. Returns
+ * false if memory runs out; it is to be freed either way. */
+bool peer_init(peer *self, const reins_options *options, int32_t vocab_size, int32_t context,
+               const struct llama_vocab *vocab);
 void peer_free(peer *self);
 
 /* Fills the candidate array and applies the chain, which selects a token. */

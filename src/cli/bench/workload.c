@@ -2,11 +2,12 @@
 
 #include "core/error.h"
 #include "core/random.h"
+#include "core/slice.h"
 
 #include <math.h>
 
 enum { WORD_MAX = 16, HEAD_TOKENS = 64 };
-enum { KEY_PIECES = 1, KEY_BANS, KEY_BULK, KEY_HEAD };
+enum { KEY_PIECES = 1, KEY_BANS, KEY_BULK, KEY_HEAD, KEY_HISTORY };
 
 /* Letters about as often as English has them, half of the words after a space. */
 static slice make_word(uint64_t key, size_t shortest, size_t longest, char out[WORD_MAX]) {
@@ -52,6 +53,53 @@ void workload_logits(float *rows, int32_t size, logits_shape shape) {
         rows[row * (size_t)size + key % (size_t)size] =
             (float)(20 - 2 * log((double)(1 + i % HEAD_TOKENS)) + normal(key) / 2);
     }
+}
+
+static reins_status record_tokens(backend *model, const token_list *tokens, float *rows,
+                                  reins_error *error) {
+    size_t size = (size_t)model->vocab->count;
+    int32_t skipped = (int32_t)tokens->count - WORKLOAD_ROWS;
+    for (int32_t at = 0; (size_t)at < tokens->count; at++) {
+        TRY(model->decode(model, &(batch_entry){tokens->at[at], at, 0, true}, 1, error));
+        if (at >= skipped) {
+            memcpy(rows + (size_t)(at - skipped) * size, model->logits(model, 0),
+                   size * sizeof *rows);
+        }
+    }
+    return REINS_OK;
+}
+
+reins_status workload_record(backend *model, float *rows, reins_error *error) {
+    /* More words than there are rows. */
+    static const char paragraph[] =
+        "The ferry was late again, so Marta sat on her suitcase and counted gulls. A boy with a "
+        "bucket asked her where she was going. \"North,\" she said, \"as far as the boat goes, and "
+        "then a little further on foot.\"";
+    token_list tokens = {0};
+    reins_status status = model->tokenize(model, slice_of(paragraph), true, &tokens, error);
+    if (status == REINS_OK) {
+        status = record_tokens(model, &tokens, rows, error);
+    }
+    model->truncate(model, 0, 0);
+    array_free(&tokens);
+    return status;
+}
+
+bool workload_history(token_list *tokens, size_t count) {
+    if (!array_reserve(tokens, count)) {
+        return false;
+    }
+    size_t distance = 0;
+    for (size_t at = tokens->count; at < count; at++) {
+        uint64_t bits = random_at(KEY_HISTORY, at);
+        if (at == 0 || bits % 4 == 0) {
+            distance = at > 0 && bits / 4 % 4 == 0 ? 1 + (bits >> 32) % at : 0;
+        }
+        tokens->at[at] =
+            distance > 0 ? tokens->at[at - distance] : (reins_token)pow(20000, random_unit(bits));
+    }
+    tokens->count = count;
+    return true;
 }
 
 reins_status workload_bans(reins_options *options, int count, reins_error *error) {

@@ -35,9 +35,11 @@ static bool release_up_to(reins_generation *self, int32_t length) {
 
 bool release_safe_tokens(reins_generation *self) {
     /* Bans that can't rewind gain nothing from holding tokens back. */
-    int32_t bans = ban_watch_open_from(&self->bans, &self->tokens, self->config.rewind_limit > 0);
+    bool rewinds = self->config.rewind_limit > 0;
+    int32_t bans = ban_watch_open_from(&self->bans, &self->tokens, rewinds);
     int32_t stops = stop_watch_open_from(&self->stops, &self->tokens);
-    int32_t length = MIN(bans, stops);
+    int32_t repeats = generation_length(self) - (rewinds ? repetition_hold(&self->repeats) : 0);
+    int32_t length = MIN(MIN(bans, stops), repeats);
     /* A dead end would leave the released text as the whole output. */
     while (length > self->record.released && !ban_watch_could_end(&self->bans, length)) {
         length--;
@@ -67,7 +69,7 @@ void drop_and_finish(reins_generation *self, reins_finish finish) {
 
 void finish_here(reins_generation *self, reins_finish finish) {
     verdict ending = {.cut = {generation_length(self), 0}};
-    if (!verdict_on_ending(self, &ending) || ending.banned_from != NO_MATCH ||
+    if (!verdict_on_ending(self, &ending) || ending.objection != NO_OBJECTION ||
         !release_and_finish(self, ending.cut, finish)) {
         drop_and_finish(self, finish);
     }

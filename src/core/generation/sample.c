@@ -2,8 +2,7 @@
 #include "core/generation/release.h"
 #include "core/generation/trace.h"
 #include "core/generation/verdict.h"
-#include "core/random.h"
-#include "core/sampler/chain.h"
+#include "core/sampler/feedback.h"
 
 #include <math.h>
 
@@ -42,7 +41,7 @@ static bool sweep(reins_generation *self) {
     for (reins_token token = 0; token < self->vocab->count; token++) {
         verdict judged;
         if (!verdict_on(self, token, &judged) ||
-            (judged.banned_from != NO_MATCH && !reject(self, position, -INFINITY, true))) {
+            (judged.objection != NO_OBJECTION && !reject(self, position, -INFINITY, true))) {
             return false;
         }
         generation_truncate(self, position);
@@ -65,31 +64,73 @@ static outcome step_back(reins_generation *self) {
     return trace_rewind(self, last, "dead_end") ? rewind_to(self, last, -INFINITY) : NO_MEMORY;
 }
 
+typedef struct {
+    reins_token token; /* REINS_NO_TOKEN if all are masked */
+    feedback learnt;
+    bool leaves_record;
+} drawn;
+
+/* Draws from the pool, and lists the probabilities that the host asked for. */
+static bool draw(reins_generation *self, drawn *out) {
+    pool *from = &self->pool;
+    choice_list *choices = &self->now.choices;
+    int32_t count = self->config.n_probs;
+    bool after = self->config.post_sampling_probs;
+    softmax of = {0};
+    if (count > 0 && !after) {
+        of = mass_softmax(from);
+        if (!choices_list(choices, from, &of, count)) {
+            return false;
+        }
+    }
+    chain_input input = generation_input(self);
+    chain run;
+    int32_t slot = chain_sample(&run, from, &input);
+    *out = (drawn){.token = REINS_NO_TOKEN};
+    if (slot == NO_SLOT) {
+        return true;
+    }
+    *out = (drawn){pool_token(from, slot), feedback_after(&run, slot),
+                   count > 0 || run.learns != LEARNS_NOTHING};
+    if (count > 0 && after) {
+        of = mass_softmax(from);
+        if (!choices_list(choices, from, &of, count)) {
+            return false;
+        }
+    }
+    if (count > 0) {
+        float value = after ? pool_value(from, slot) : from->row[out->token];
+        choices->at[0] = (reins_choice){out->token, (float)mass_logprob(&of, value)};
+    }
+    return true;
+}
+
 static outcome attempt(reins_generation *self) {
-    if (!generation_derive(self)) {
+    drawn next;
+    if (!generation_derive(self) || !draw(self, &next)) {
         return NO_MEMORY;
     }
-    chain_input input = {self->now.settings, &self->now.adjustments,
-                         random_attempt(generation_prefix(self), self->now.rejected.attempts)};
-    reins_token token = chain_sample(&self->pool, &input);
     if (self->pool.reach < self->pool.floor) {
         return NEEDS_LOGITS;
     }
-    if (token == REINS_NO_TOKEN) {
+    if (next.token == REINS_NO_TOKEN) {
         return step_back(self);
     }
+    int32_t position = generation_length(self);
     verdict judged;
-    if (!verdict_on(self, token, &judged)) {
+    if (!verdict_on(self, next.token, &judged) ||
+        (next.leaves_record &&
+         !draw_log_add(&self->draws, position, next.learnt, &self->now.choices))) {
         return NO_MEMORY;
     }
-    if (judged.banned_from != NO_MATCH && !may_rewind_to(self, judged.banned_from)) {
+    if (judged.objection != NO_OBJECTION && !may_rewind_to(self, judged.from)) {
         return fall_back(self);
     }
     if (!trace_token(self, &judged, true)) {
         return NO_MEMORY;
     }
-    if (judged.banned_from != NO_MATCH) {
-        return rewind_to(self, judged.banned_from, self->config.banned_bias);
+    if (judged.objection != NO_OBJECTION) {
+        return rewind_to(self, judged.from, self->config.banned_bias);
     }
     bool released = judged.finish == REINS_RUNNING
                         ? release_safe_tokens(self)

@@ -4,49 +4,26 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/random.h>
-
-static reins_status configure(generation_config *config, const reins_options *options,
-                              reins_error *error) {
-    const option_row *limits = &option_table[OPT_rewind_count_max];
-    int32_t limit = options_int(options, OPT_rewind_count_max);
-    limit = limit < 0 ? (int32_t)limits->fallback : limit == 0 ? (int32_t)limits->highest : limit;
-    int32_t max_tokens = options_int(options, OPT_max_tokens);
-    *config = (generation_config){
-        .seed = (int64_t)options->number[OPT_seed],
-        .max_tokens = max_tokens < 0 ? INT32_MAX : max_tokens,
-        .rewind_limit = options_on(options, OPT_rewind) ? limit : 0,
-        .banned_bias = options->number[OPT_banned_bias] < -BIAS_LIMIT
-                           ? -INFINITY
-                           : (float)options->number[OPT_banned_bias],
-        .ignore_eos = options_on(options, OPT_ignore_eos),
-        .special = options_on(options, OPT_special),
-    };
-    memcpy(config->base, options->number, sizeof config->base);
-    if (config->seed < 0) {
-        uint32_t drawn;
-        if (getentropy(&drawn, sizeof drawn) != 0) {
-            return error_failed(error, "the system has no random seed to give; set one");
-        }
-        config->seed = drawn;
-    }
-    return REINS_OK;
-}
 
 static reins_status start(reins_generation *self, const reins_options *options,
                           const reins_token *prompt, int32_t prompt_length, reins_error *error) {
+    if (prompt_length < 0) {
+        return error_input(error, "the prompt's length is negative");
+    }
     if (!self->vocab) {
         return error_input(error, "these rules were compiled without a vocabulary");
     }
     for (int32_t i = 0; i < prompt_length; i++) {
         TRY(vocab_check_token(self->vocab, prompt[i], error));
     }
-    TRY(configure(&self->config, options, error));
+    TRY(config_read(&self->config, options, error));
     bool allocated = array_room(&self->tokens, 1) &&
                      array_push(&self->prefixes, random_root((uint64_t)self->config.seed)) &&
                      script_cursor_init(&self->script, &self->rules->script, self->vocab) &&
                      stop_watch_init(&self->stops, &self->rules->stops, self->vocab) &&
                      ban_watch_init(&self->bans, &self->rules->bans, self->vocab) &&
+                     repetition_init(&self->repeats, self->vocab, &self->rules->breakers,
+                                     &self->config.seqrep, prompt, prompt_length) &&
                      pool_init(&self->pool, self->vocab->count);
     return allocated ? REINS_OK : error_memory(error);
 }
@@ -77,6 +54,9 @@ void reins_generation_free(reins_generation *generation) {
     script_cursor_free(&generation->script);
     stop_watch_free(&generation->stops);
     ban_watch_free(&generation->bans);
+    repetition_free(&generation->repeats);
+    draw_log_free(&generation->draws);
+    array_free(&generation->now.choices);
     ban_record_free(&generation->record);
     array_free(&generation->unread);
     array_free(&generation->now.adjustments);
@@ -92,7 +72,8 @@ bool generation_push(reins_generation *self, reins_token token) {
     bool pushed = array_push(&self->tokens, token) && array_push(&self->prefixes, prefix) &&
                   script_cursor_push(&self->script, &self->tokens) &&
                   stop_watch_push(&self->stops, &self->tokens) &&
-                  ban_watch_push(&self->bans, &self->tokens);
+                  ban_watch_push(&self->bans, &self->tokens) &&
+                  repetition_push(&self->repeats, token);
     if (!pushed) {
         generation_truncate(self, length);
     }
@@ -105,6 +86,8 @@ void generation_truncate(reins_generation *self, int32_t length) {
     script_cursor_rewind(&self->script, length);
     stop_watch_rewind(&self->stops, length);
     ban_watch_rewind(&self->bans, length);
+    repetition_rewind(&self->repeats, length);
+    draw_log_rewind(&self->draws, length);
 }
 
 static bool add_fixed_adjustments(const reins_generation *self, adjustment_list *out) {
@@ -128,9 +111,22 @@ bool generation_derive(reins_generation *self) {
     script_cursor_settings(&self->script, self->config.base, now->settings);
     now->rejected = ban_record_count(&self->record, generation_prefix(self));
     now->adjustments.count = 0;
+    now->choices.count = 0;
     return add_fixed_adjustments(self, &now->adjustments) &&
            script_cursor_adjust(&self->script, &self->tokens, &now->adjustments) &&
-           ban_record_adjust(&self->record, generation_prefix(self), &now->adjustments);
+           ban_record_adjust(&self->record, generation_prefix(self), &now->adjustments) &&
+           repetition_derive(&self->repeats, now->settings, &self->config.order);
+}
+
+chain_input generation_input(const reins_generation *self) {
+    return (chain_input){
+        .settings = self->now.settings,
+        .order = &self->config.order,
+        .adjustments = &self->now.adjustments,
+        .penalties = self->repeats.lists,
+        .learnt = draw_log_learnt(&self->draws),
+        .key = random_attempt(generation_prefix(self), self->now.rejected.attempts),
+    };
 }
 
 reins_status generation_check_running(const reins_generation *self, reins_error *error) {
@@ -141,6 +137,11 @@ reins_status generation_check_running(const reins_generation *self, reins_error 
 const reins_token *reins_generation_tokens(const reins_generation *generation, int32_t *count) {
     *count = generation_length(generation);
     return generation->tokens.at;
+}
+
+const reins_choice *reins_generation_choices(const reins_generation *generation, int32_t position,
+                                             int32_t *count) {
+    return draw_log_choices(&generation->draws, position, count);
 }
 
 int64_t reins_generation_stat(const reins_generation *generation, const char *name) {

@@ -4,21 +4,13 @@
 
 #include "core/bans/record.h"
 #include "core/bans/watch.h"
+#include "core/generation/config.h"
+#include "core/generation/draws.h"
+#include "core/repetition/repetition.h"
 #include "core/rules.h"
 #include "core/sampler/kept.h"
 #include "core/script/cursor.h"
 #include "core/stops.h"
-
-/* The options that a generation starts with and never changes. */
-typedef struct {
-    double base[SETTING_COUNT];
-    int64_t seed;
-    int32_t max_tokens;
-    int32_t rewind_limit; /* 0 where bans may not rewind */
-    float banned_bias;
-    bool ignore_eos;
-    bool special;
-} generation_config;
 
 /* What is in force for the next token. Derived anew each time, never patched. */
 typedef struct {
@@ -26,6 +18,7 @@ typedef struct {
     double settings[SETTING_COUNT];
     adjustment_list adjustments;
     rejection_counts rejected;
+    choice_list choices; /* once a token is drawn, if the host asked */
 } in_force;
 
 struct reins_generation {
@@ -39,6 +32,8 @@ struct reins_generation {
     script_cursor script;
     stop_watch stops;
     ban_watch bans;
+    repetition repeats;
+    draw_log draws;
 
     /* What a rewind leaves alone. */
     ban_record record;
@@ -72,6 +67,9 @@ void generation_truncate(reins_generation *self, int32_t length);
 
 /* Fills `now`. */
 bool generation_derive(reins_generation *self);
+
+/* What the samplers need of `now`. */
+chain_input generation_input(const reins_generation *self);
 
 /* Fails if the generation has ended. */
 reins_status generation_check_running(const reins_generation *self, reins_error *error);

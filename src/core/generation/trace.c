@@ -29,26 +29,54 @@ static bool send(reins_generation *self, json_writer *out) {
     return !out->failed;
 }
 
-static void write_adjustment(const reins_generation *self, const adjustment *change,
-                             json_writer *out) {
-    static const char *const sources[] = {
-        [BY_LOGIT_BIAS] = "logit_bias",
-        [BY_IGNORE_EOS] = "ignore_eos",
-        [BY_SCRIPT] = "script",
-        [BY_BAN] = "ban",
-    };
+static void open_token(const reins_generation *self, reins_token token, json_writer *out) {
     writer_open(out, NULL, '{');
-    writer_number(out, "id", change->token);
-    writer_text(out, "text", vocab_text(self->vocab, change->token));
-    writer_text(out, "by", slice_of(sources[change->by]));
-    writer_number(out, "delta", change->delta);
-    if (change->by == BY_SCRIPT) {
-        writer_number(out, "line", change->detail);
-    }
-    writer_close(out, '}');
+    writer_number(out, "id", token);
+    writer_text(out, "text", vocab_text(self->vocab, token));
 }
 
-static void write_in_force(const reins_generation *self, json_writer *out) {
+static void write_adjustments(const reins_generation *self, const adjustment_list *list,
+                              json_writer *out) {
+    static const struct {
+        const char *name, *detail;
+    } sources[] = {
+        [BY_LOGIT_BIAS] = {"logit_bias", NULL},  [BY_IGNORE_EOS] = {"ignore_eos", NULL},
+        [BY_SCRIPT] = {"script", "line"},        [BY_BAN] = {"ban", NULL},
+        [BY_PENALTIES] = {"penalties", "count"}, [BY_DRY] = {"dry", "length"},
+        [BY_SEQREP] = {"seqrep", "length"},
+    };
+    for (size_t i = 0; i < list->count; i++) {
+        const adjustment *change = &list->at[i];
+        open_token(self, change->token, out);
+        writer_text(out, "by", slice_of(sources[change->by].name));
+        writer_number(out, "delta", change->delta);
+        if (sources[change->by].detail) {
+            writer_number(out, sources[change->by].detail, change->detail);
+        }
+        if (change->by == BY_PENALTIES && self->now.settings[OPT_penalty_repeat] != 1) {
+            writer_number(out, "divisor", self->now.settings[OPT_penalty_repeat]);
+        }
+        writer_close(out, '}');
+    }
+}
+
+static int by_token(const void *a, const void *b) {
+    return ((const adjustment *)a)->token - ((const adjustment *)b)->token;
+}
+
+static void write_choices(const reins_generation *self, json_writer *out) {
+    const choice_list *choices = &self->now.choices;
+    writer_number(out, "logprob", choices->at[0].logprob);
+    writer_open(out, "top", '[');
+    for (size_t i = 1; i < choices->count; i++) {
+        open_token(self, choices->at[i].token, out);
+        writer_number(out, "logprob", choices->at[i].logprob);
+        writer_close(out, '}');
+    }
+    writer_close(out, ']');
+}
+
+static void write_in_force(reins_generation *self, json_writer *out) {
     writer_number(out, "phase", self->now.phase + 1);
     writer_open(out, "params", '{');
     for (option_id id = 0; id < SETTING_COUNT; id++) {
@@ -58,8 +86,14 @@ static void write_in_force(const reins_generation *self, json_writer *out) {
     }
     writer_close(out, '}');
     writer_open(out, "adjust", '[');
-    for (size_t i = 0; i < self->now.adjustments.count; i++) {
-        write_adjustment(self, &self->now.adjustments.at[i], out);
+    write_adjustments(self, &self->now.adjustments, out);
+    for (int i = 0; i < PENALTY_SAMPLERS; i++) {
+        /* The order in which they were found depends on caches, and the trace must not. */
+        adjustment_list *list = &self->repeats.lists[i];
+        if (list->count > 0) {
+            qsort(list->at, list->count, sizeof *list->at, by_token);
+        }
+        write_adjustments(self, list, out);
     }
     writer_close(out, ']');
 }
@@ -90,9 +124,15 @@ static json_writer begin_rewind(reins_generation *self, int32_t position, const 
     return out;
 }
 
-static bool trace_ban(reins_generation *self, int32_t position, bool applied) {
-    json_writer out = begin_rewind(self, position, "ban");
-    writer_text(&out, "match", (slice){self->bans.match_text.at, self->bans.match_text.count});
+static bool trace_objection(reins_generation *self, const verdict *judged, bool applied) {
+    bool banned = judged->objection == BANNED_STRING;
+    int32_t position = judged->from == NO_MATCH ? generation_length(self) - 1 : judged->from;
+    json_writer out = begin_rewind(self, position, banned ? "ban" : "seqrep");
+    const transcript *seen = &self->bans.seen;
+    slice match = banned ? (slice){self->bans.match_text.at, self->bans.match_text.count}
+                         : slice_from((slice){seen->text.at, seen->text.count},
+                                      seen->marks.at[judged->start].size);
+    writer_text(&out, "match", match);
     if (!applied) {
         writer_boolean(&out, "applied", false);
     }
@@ -108,11 +148,14 @@ bool trace_token(reins_generation *self, const verdict *judged, bool applied) {
     writer_number(&out, "id", token);
     writer_text(&out, "text", vocab_text(self->vocab, token));
     write_in_force(self, &out);
+    if (self->now.choices.count > 0) {
+        write_choices(self, &out);
+    }
     if (judged->finish != REINS_RUNNING) {
         writer_text(&out, "finish", slice_of(finish_name(judged->finish)));
     }
     return send(self, &out) && trace_phases(self) &&
-           (judged->banned_from == NO_MATCH || trace_ban(self, judged->banned_from, applied));
+           (judged->objection == NO_OBJECTION || trace_objection(self, judged, applied));
 }
 
 bool trace_rewind(reins_generation *self, int32_t position, const char *by) {

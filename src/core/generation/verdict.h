@@ -5,7 +5,9 @@
 #include "core/generation/state.h"
 
 typedef struct {
-    int32_t banned_from; /* the token in which a banned string starts, or NO_MATCH */
+    enum { NO_OBJECTION, BANNED_STRING, LONG_REPEAT } objection;
+    int32_t from;  /* the token to rewind to, or NO_MATCH if only the fallback will do */
+    int32_t start; /* the first token of a LONG_REPEAT */
     reins_finish finish;
     token_place cut; /* where the text ends, if it does */
 } verdict;

@@ -76,11 +76,11 @@ static void enter_slots(race *self, int32_t count) {
 /* Enters the blocks in tiers, by the best score that each could hold, until none can win. */
 static void race_blocks(race *self) {
     pool *from = self->pool;
-    int32_t groups = blocks_for(from->wide.blocks);
+    int32_t groups = blocks_for(from->grid->blocks);
     float *limits = from->block_scratch;
     float highest = -INFINITY;
     for (int32_t block = 0; block < groups * BLOCK; block++) {
-        float maximum = from->wide.maxima[block];
+        float maximum = from->grid->maxima[block];
         float limit = (maximum - self->top) * from->scale +
                       noise_limit(random_at(self->keys.group, (uint32_t)block), GROUP_BITS);
         limits[block] = maximum >= from->cutoff ? limit : -INFINITY;
@@ -95,9 +95,9 @@ static void race_blocks(race *self) {
             /* A value may lie under its block's maximum by what the block has to spare. */
             float spare = (float)(limits[block] - self->best) / from->scale;
             float low =
-                fmaxf(from->cutoff, nextafterf(from->wide.maxima[block] - spare, -INFINITY));
+                fmaxf(from->cutoff, nextafterf(from->grid->maxima[block] - spare, -INFINITY));
             if (spare >= 0) {
-                enter_slots(self, from->kernels->select(from->wide.block[block], 1, low, INFINITY,
+                enter_slots(self, from->kernels->select(from->grid->block[block], 1, low, INFINITY,
                                                         block * BLOCK, from->slots));
             }
         }
@@ -107,8 +107,8 @@ static void race_blocks(race *self) {
 
 int32_t draw_slot(pool *self, uint64_t key) {
     pool_need_all(self);
-    race state = {self, keys_of(key), pool_top(self), -INFINITY, -1};
-    if (self->grid == &self->wide) {
+    race state = {self, keys_of(key), pool_top(self), -INFINITY, NO_SLOT};
+    if (!self->narrowed) {
         enter_slots(&state, pool_select(self, state.top, INFINITY));
         race_blocks(&state);
         return state.winner;

@@ -10,6 +10,10 @@ const kernels *kernels_available(int rank) {
     if (__builtin_cpu_supports("avx2") && rank-- == 0) {
         return &kernels_avx2;
     }
+#elif defined(__aarch64__)
+    if (rank-- == 0) {
+        return &kernels_neon;
+    }
 #endif
     return rank == 0 ? &kernels_portable : NULL;
 }

@@ -40,6 +40,9 @@ typedef struct {
 
     /* Adds each e^d of one block to the bin of its distance from `centre`, as bin_of gives it. */
     void (*histogram)(const float *block, const lens *view, float centre, double bins[BINS]);
+
+    /* Writes adaptive-p's logit for each value of one block, whose probability is e^d / total. */
+    void (*aim)(const float *block, const lens *view, float total, float target, float *out);
 } kernels;
 
 static inline int32_t bin_of(float value, float centre, float scale) {
@@ -50,6 +53,6 @@ static inline int32_t bin_of(float value, float centre, float scale) {
 /* The tables that this processor can run, fastest first. NULL past the last. */
 const kernels *kernels_available(int rank);
 
-extern const kernels kernels_avx512, kernels_avx2, kernels_portable;
+extern const kernels kernels_avx512, kernels_avx2, kernels_neon, kernels_portable;
 
 #endif

@@ -24,6 +24,10 @@ TARGET static inline vec only_where(ivec condition, vec values) {
     return (vec)(condition & (ivec)values);
 }
 
+TARGET static inline vec magnitude(vec values) {
+    return (vec)((ivec)values & INT32_MAX);
+}
+
 TARGET static bool maxima(const float *values, int32_t blocks, float *out) {
     /* A maximum can lose a NaN, but a sum can't. */
     vec total = {0};
@@ -162,7 +166,7 @@ TARGET static void histogram(const float *block, const lens *view, float centre,
     for (int at = 0; at < BLOCK; at += WIDTH) {
         vec x = load(block + at);
         vec weight = only_where(x >= view->cutoff, exponential(depth(x, view)));
-        vec distance = (vec)((ivec)(x - centre) & INT32_MAX) * (view->scale * BINS_PER_NAT);
+        vec distance = magnitude(x - centre) * (view->scale * BINS_PER_NAT);
         ivec place = __builtin_convertvector(-vec_max(-distance, splat(1 - BINS)), ivec);
         memcpy(weights + at, &weight, sizeof weight);
         memcpy(places + at, &place, sizeof place);
@@ -172,4 +176,16 @@ TARGET static void histogram(const float *block, const lens *view, float centre,
     }
 }
 
-const kernels TABLE = {NAME, maxima, count, select_between, moments, mass, histogram};
+TARGET static void aim(const float *block, const lens *view, float total, float target,
+                       float *out) {
+    for (int at = 0; at < BLOCK; at += WIDTH) {
+        vec x = load(block + at);
+        vec miss = magnitude(exponential(depth(x, view)) * (1 / total) - target) * (1 / 0.3F);
+        ivec in = x >= view->cutoff;
+        vec logit =
+            only_where(in, 5 - 10 * miss * miss / (1 + miss)) + only_where(~in, splat(-INFINITY));
+        memcpy(out + at, &logit, sizeof logit);
+    }
+}
+
+const kernels TABLE = {NAME, maxima, count, select_between, moments, mass, histogram, aim};

@@ -18,6 +18,21 @@ static void fill_masked(float *values, int32_t from) {
     }
 }
 
+/* With `values`, the grid's blocks lie there end to end. */
+static bool grid_init(grid *self, int32_t blocks, const float *values) {
+    *self = (grid){(const float **)allocate(blocks_for(blocks), sizeof(float *)),
+                   allocate(blocks_for(blocks), sizeof(float)), blocks};
+    for (int32_t block = 0; values && self->block && block < blocks; block++) {
+        self->block[block] = values + (size_t)block * BLOCK;
+    }
+    return self->block && self->maxima;
+}
+
+static void grid_free(grid *self) {
+    free((void *)self->block);
+    free(self->maxima);
+}
+
 bool pool_init(pool *self, int32_t vocab_size) {
     /* Sized for the worst case. The pages that ordinary sampling never touches cost nothing. */
     int32_t blocks = blocks_for(vocab_size);
@@ -25,43 +40,38 @@ bool pool_init(pool *self, int32_t vocab_size) {
     *self = (pool){
         .kernels = kernels_available(0),
         .vocab_size = vocab_size,
-        .wide = {(const float **)allocate(index_blocks, sizeof(float *)),
-                 allocate(index_blocks, sizeof(float)), blocks},
-        .narrow = {(const float **)allocate(index_blocks, sizeof(float *)),
-                   allocate(index_blocks, sizeof(float)), 0},
         .copies = allocate(blocks, sizeof(float)),
         .copied = allocate(index_blocks, sizeof(copied_block)),
         .narrow_values = allocate(blocks, sizeof(float)),
         .narrow_tokens = allocate(blocks, sizeof(reins_token)),
+        .aimed_values = allocate(blocks, sizeof(float)),
         .slots = allocate(blocks, sizeof(int32_t)),
         .block_list = allocate(index_blocks, sizeof(int32_t)),
         .ranked = allocate(blocks, sizeof(uint64_t)),
         .ranked_spare = allocate(blocks, sizeof(uint64_t)),
         .block_scratch = allocate(index_blocks, sizeof(float)),
     };
-    if (!self->wide.block || !self->wide.maxima || !self->narrow.block || !self->narrow.maxima ||
-        !self->copies || !self->copied || !self->narrow_values || !self->narrow_tokens ||
-        !self->slots || !self->block_list || !self->ranked || !self->ranked_spare ||
-        !self->block_scratch) {
+    if (!self->copies || !self->copied || !self->narrow_values || !self->narrow_tokens ||
+        !self->aimed_values || !self->slots || !self->block_list || !self->ranked ||
+        !self->ranked_spare || !self->block_scratch || !grid_init(&self->wide, blocks, NULL) ||
+        !grid_init(&self->narrow, blocks, self->narrow_values) ||
+        !grid_init(&self->aimed, blocks, self->aimed_values)) {
         return false;
     }
     fill_masked(self->wide.maxima, blocks);
     fill_masked(self->tail, vocab_size % BLOCK);
-    for (int32_t block = 0; block < blocks; block++) {
-        self->narrow.block[block] = self->narrow_values + (size_t)block * BLOCK;
-    }
     return true;
 }
 
 void pool_free(pool *self) {
-    free((void *)self->wide.block);
-    free(self->wide.maxima);
-    free((void *)self->narrow.block);
-    free(self->narrow.maxima);
+    grid_free(&self->wide);
+    grid_free(&self->narrow);
+    grid_free(&self->aimed);
     free(self->copies);
     free(self->copied);
     free(self->narrow_values);
     free(self->narrow_tokens);
+    free(self->aimed_values);
     free(self->slots);
     free(self->block_list);
     free(self->ranked);
@@ -80,6 +90,7 @@ void pool_reset(pool *self) {
         self->wide.maxima[copy.block] = copy.maximum;
     }
     self->grid = &self->wide;
+    self->narrowed = false;
     self->cutoff = POOL_LOWEST;
     self->scale = 1;
     self->reach = INFINITY;
@@ -135,6 +146,16 @@ int32_t pool_select(pool *self, float low, float high) {
     return found;
 }
 
+int32_t pool_count(const pool *self, float low) {
+    const grid *in = self->grid;
+    low = MAX(low, self->cutoff);
+    int32_t count = 0;
+    for (int32_t block = 0; block < in->blocks; block++) {
+        count += in->maxima[block] >= low ? self->kernels->count(in->block[block], 1, low) : 0;
+    }
+    return count;
+}
+
 void pool_need_all(pool *self) {
     /* The narrow grid was complete when it was made. */
     if (self->grid == &self->wide) {
@@ -151,6 +172,7 @@ static void compact(pool *self) {
         self->narrow_tokens[i] = pool_token(self, self->slots[i]);
     }
     self->grid = &self->narrow;
+    self->narrowed = true;
     self->cutoff = POOL_LOWEST;
     self->narrow_count = count;
     self->narrow.blocks = blocks_for(count);
@@ -197,9 +219,8 @@ void pool_drop(pool *self, int32_t slot) {
     set_value(self, slot, -INFINITY);
 }
 
-/* The token's slot, or -1. */
-static int32_t find_slot(const pool *self, reins_token token) {
-    if (self->grid == &self->wide) {
+int32_t pool_find(const pool *self, reins_token token) {
+    if (!self->narrowed) {
         return token;
     }
     int32_t low = 0;
@@ -211,7 +232,7 @@ static int32_t find_slot(const pool *self, reins_token token) {
             high = middle;
         }
     }
-    return low < self->narrow_count && self->narrow_tokens[low] == token ? low : -1;
+    return low < self->narrow_count && self->narrow_tokens[low] == token ? low : NO_SLOT;
 }
 
 void pool_change(pool *self, reins_token token, float above, float below, float delta) {
@@ -219,8 +240,8 @@ void pool_change(pool *self, reins_token token, float above, float below, float 
     if (self->cutoff > POOL_LOWEST) {
         compact(self);
     }
-    int32_t slot = find_slot(self, token);
-    if (slot < 0) {
+    int32_t slot = pool_find(self, token);
+    if (slot == NO_SLOT) {
         return;
     }
     float value = pool_value(self, slot);
@@ -234,4 +255,19 @@ void pool_change(pool *self, reins_token token, float above, float below, float 
     value = value * (value > 0 ? above : below) + delta / self->scale;
     /* Only a mask removes a candidate, and no sum overflows. */
     set_value(self, slot, delta == -INFINITY ? delta : fminf(fmaxf(value, POOL_LOWEST), FLT_MAX));
+}
+
+void pool_aim(pool *self, float total, float target) {
+    lens view = {self->cutoff, pool_top(self), self->scale};
+    self->aimed.blocks = self->grid->blocks;
+    for (int32_t block = 0; block < self->aimed.blocks; block++) {
+        self->kernels->aim(self->grid->block[block], &view, total, target,
+                           self->aimed_values + (size_t)block * BLOCK);
+    }
+    fill_masked(self->aimed.maxima, self->aimed.blocks);
+    self->kernels->maxima(self->aimed_values, self->aimed.blocks, self->aimed.maxima);
+    self->before_aim = self->grid;
+    self->grid = &self->aimed;
+    self->cutoff = POOL_LOWEST;
+    self->scale = 1;
 }

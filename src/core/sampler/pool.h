@@ -24,6 +24,8 @@
 /* The cutoff that keeps all but masked tokens. */
 #define POOL_LOWEST (-FLT_MAX)
 
+enum { NO_SLOT = -1 };
+
 typedef struct {
     const float **block;
     float *maxima; /* padded with -INFINITY to whole blocks */
@@ -39,7 +41,8 @@ typedef struct {
     const kernels *kernels;
     int32_t vocab_size;
 
-    grid *grid; /* &wide or &narrow */
+    grid *grid;    /* &wide, &narrow or &aimed */
+    bool narrowed; /* slots are not token ids */
     float cutoff;
     float scale; /* a token's logit is its value times this */
 
@@ -59,6 +62,10 @@ typedef struct {
     reins_token *narrow_tokens;
     int32_t narrow_count;
 
+    grid aimed; /* with the slots of `before_aim` */
+    float *aimed_values;
+    const grid *before_aim;
+
     /* Scratch, each with room for the vocabulary or its blocks. */
     int32_t *slots, *block_list;
     uint64_t *ranked, *ranked_spare;
@@ -75,12 +82,16 @@ reins_token pool_load(pool *self, const float *row, float floor);
 /* Goes back to the row as it was loaded. */
 void pool_reset(pool *self);
 
+static inline float grid_value(const grid *in, int32_t slot) {
+    return in->block[(uint32_t)slot / BLOCK][(uint32_t)slot % BLOCK];
+}
+
 static inline float pool_value(const pool *self, int32_t slot) {
-    return self->grid->block[(uint32_t)slot / BLOCK][(uint32_t)slot % BLOCK];
+    return grid_value(self->grid, slot);
 }
 
 static inline reins_token pool_token(const pool *self, int32_t slot) {
-    return self->grid == &self->wide ? slot : self->narrow_tokens[slot];
+    return self->narrowed ? self->narrow_tokens[slot] : slot;
 }
 
 /* Whole blocks that `count` values take. */
@@ -97,6 +108,12 @@ int32_t pool_blocks_from(pool *self, float low);
 /* Fills `slots` with the candidates whose values are from `low` to `high`, and counts them. */
 int32_t pool_select(pool *self, float low, float high);
 
+/* How many candidates have a value of at least `low`. */
+int32_t pool_count(const pool *self, float low);
+
+/* The token's slot, or NO_SLOT. */
+int32_t pool_find(const pool *self, reins_token token);
+
 /* Notes that the result depends on every candidate that is left. */
 void pool_need_all(pool *self);
 
@@ -109,6 +126,10 @@ void pool_drop(pool *self, int32_t slot);
 /* Takes a token's logit x, if it is still a candidate, to x * (x > 0 ? above : below) + delta.
  * Slots change. */
 void pool_change(pool *self, reins_token token, float above, float below, float delta);
+
+/* Adaptive-p's last step, after which the pool is only read: replaces each logit by how near its
+ * probability is to `target`. `total` is that of the softmax. */
+void pool_aim(pool *self, float total, float target);
 
 static inline void pool_add(pool *self, reins_token token, float delta) {
     pool_change(self, token, 1, 1, delta);

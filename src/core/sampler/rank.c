@@ -3,7 +3,6 @@
 #include "core/array.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { INSERTION_SORT_MAX = 96, BISECTIONS_MAX = 24 };
 
@@ -11,14 +10,8 @@ enum { INSERTION_SORT_MAX = 96, BISECTIONS_MAX = 24 };
  * holds such a candidate, so the latter is a lower bound, and 128 times cheaper. */
 static int32_t count_from(const pool *self, float value, bool by_block) {
     const grid *in = self->grid;
-    if (by_block) {
-        return self->kernels->count(in->maxima, blocks_for(in->blocks), value);
-    }
-    int32_t count = 0;
-    for (int32_t block = 0; block < in->blocks; block++) {
-        count += in->maxima[block] >= value ? self->kernels->count(in->block[block], 1, value) : 0;
-    }
-    return count;
+    return by_block ? self->kernels->count(in->maxima, blocks_for(in->blocks), value)
+                    : pool_count(self, value);
 }
 
 float rank_bound(const pool *self, int32_t count) {
@@ -54,14 +47,6 @@ float rank_bound(const pool *self, int32_t count) {
     return low;
 }
 
-/* Bits that, as an integer, fall as the float rises. */
-static uint32_t descending_bits(float value) {
-    uint32_t bits;
-    value += 0.0F; /* -0 becomes +0 */
-    memcpy(&bits, &value, sizeof bits);
-    return bits >> 31 ? bits : bits ^ INT32_MAX;
-}
-
 static void insertion_sort(uint64_t *keys, int32_t count) {
     for (int32_t i = 1; i < count; i++) {
         uint64_t key = keys[i];
@@ -92,17 +77,20 @@ static void radix_sort(uint64_t *keys, uint64_t *spare, int32_t count) {
     }
 }
 
-int32_t rank_between(pool *self, float low, float high) {
-    int32_t count = pool_select(self, low, high);
-    for (int32_t i = 0; i < count; i++) {
-        int32_t slot = self->slots[i];
-        self->ranked[i] = (uint64_t)descending_bits(pool_value(self, slot)) << 32 | (uint32_t)slot;
-    }
+void rank_sort(pool *self, int32_t count) {
     if (count <= INSERTION_SORT_MAX) {
         insertion_sort(self->ranked, count);
     } else {
         radix_sort(self->ranked, self->ranked_spare, count);
     }
+}
+
+int32_t rank_between(pool *self, float low, float high) {
+    int32_t count = pool_select(self, low, high);
+    for (int32_t i = 0; i < count; i++) {
+        self->ranked[i] = rank_key(pool_value(self, self->slots[i]), self->slots[i]);
+    }
+    rank_sort(self, count);
     return count;
 }
 

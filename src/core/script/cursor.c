@@ -9,9 +9,9 @@ bool script_cursor_init(script_cursor *self, const script *source, const reins_v
         .script = source,
         .vocab = vocab,
         .last_toggle = malloc(words * sizeof *self->last_toggle),
-        .adjusted = calloc(source->tokens.count ? (size_t)vocab->count : 1, sizeof *self->adjusted),
     };
-    if (!self->last_toggle || !self->adjusted) {
+    if (!self->last_toggle ||
+        (source->tokens.count > 0 && !adjustment_index_ready(&self->biased, vocab->count))) {
         return false;
     }
     memset(self->last_toggle, 0xFF, words * sizeof *self->last_toggle);
@@ -24,7 +24,7 @@ void script_cursor_free(script_cursor *self) {
     array_free(&self->phases);
     array_free(&self->toggles);
     free(self->last_toggle);
-    free(self->adjusted);
+    free(self->biased.places);
 }
 
 static int32_t length_of(const script_cursor *self) {
@@ -194,15 +194,11 @@ void script_cursor_settings(const script_cursor *self, const double base[SETTING
 /* Adds a bias, unless the entry, whose adjustments start at `first`, gives the token a larger one.
  */
 static bool add_bias(script_cursor *self, adjustment bias, size_t first, adjustment_list *out) {
-    size_t known = self->adjusted[bias.token];
-    if (known >= first && known < out->count && out->at[known].token == bias.token) {
-        if (fabsf(bias.delta) > fabsf(out->at[known].delta)) {
-            out->at[known] = bias;
-        }
-        return true;
+    adjustment *known = adjustment_find(&self->biased, out, first, bias.token);
+    if (known && fabsf(bias.delta) > fabsf(known->delta)) {
+        *known = bias;
     }
-    self->adjusted[bias.token] = (uint32_t)out->count;
-    return array_push(out, bias);
+    return known || adjustment_add(&self->biased, out, bias);
 }
 
 bool script_cursor_adjust(script_cursor *self, const token_list *tokens, adjustment_list *out) {

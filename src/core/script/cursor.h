@@ -38,8 +38,8 @@ typedef struct {
     ARRAY(script_scan) scans; /* [n] is the scan after n tokens */
     ARRAY(phase_event) phases;
     ARRAY(toggle_event) toggles;
-    int32_t *last_toggle; /* for each word, or -1 */
-    uint32_t *adjusted;   /* scratch: for each token, where in the adjustments it may be */
+    int32_t *last_toggle;    /* for each word, or -1 */
+    adjustment_index biased; /* scratch */
 } script_cursor;
 
 bool script_cursor_init(script_cursor *self, const script *source, const reins_vocab *vocab);

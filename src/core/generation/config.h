@@ -1,0 +1,26 @@
+/* The options that a generation starts with and never changes. */
+#ifndef REINS_GENERATION_CONFIG_H
+#define REINS_GENERATION_CONFIG_H
+
+#include "core/repetition/seqrep.h"
+#include "core/sampler/order.h"
+
+typedef struct {
+    double base[SETTING_COUNT];
+    sampler_order order;
+    seqrep_config seqrep;
+    int64_t seed;
+    int32_t max_tokens;
+    int32_t rewind_limit; /* 0 where bans may not rewind */
+    int32_t n_probs;
+    float banned_bias;
+    bool post_sampling_probs;
+    bool ignore_eos;
+    bool special;
+} generation_config;
+
+/* Fails on options that contradict each other. Draws the seed if it is to be random. */
+reins_status config_read(generation_config *config, const reins_options *options,
+                         reins_error *error);
+
+#endif
