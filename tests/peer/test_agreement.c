@@ -117,7 +117,7 @@ static void compare(const reins_vocab *vocab, const struct llama_vocab *their_vo
     reins_rules *rules = reins_rules_new(vocab, options, NULL);
     must(rules);
     reins_generation *ours =
-        reins_generation_new(rules, options, past->at, (int32_t)history->count, NULL);
+        reins_generation_new(rules, options, past->at, (int32_t)past->count, NULL);
     peer theirs;
     must(ours && peer_init(&theirs, options, vocab->count, CONTEXT, their_vocab));
     for (size_t i = 0; i < past->count; i++) {

@@ -70,8 +70,8 @@ void random_seqrep(dice *from, reins_options *options) {
     set_option(options, "seqrep_last_n", "%d", one_in(from, 4) ? roll(from, 40) : -1);
     set_option(options, "seqrep_presence_penalty", "%d", roll(from, 3));
     if (one_in(from, 2)) {
-        set_option(options, "seqrep_rewind_length", "%d",
-                   MIN(tolerance + 2 + roll(from, 3), longest));
+        int length = tolerance + 2 + roll(from, 3);
+        set_option(options, "seqrep_rewind_length", "%d", MIN(length, longest));
     }
 }
 
