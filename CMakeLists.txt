@@ -17,7 +17,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 add_compile_definitions(_GNU_SOURCE _DARWIN_C_SOURCE)
-# Without fused multiply-adds, every instruction set rounds alike and picks the same tokens.
+# The compiler may not fuse on its own, so every instruction set rounds alike.
 add_compile_options(-ffp-contract=off -Wall -Wextra -Wpedantic -Wshadow -Wconversion
                     -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla)
 if(REINS_WERROR)

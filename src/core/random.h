@@ -7,7 +7,12 @@
 
 #include <stdint.h>
 
-typedef enum { PURPOSE_GROUP_NOISE = 1, PURPOSE_TOKEN_NOISE, PURPOSE_XTC } random_purpose;
+typedef enum {
+    PURPOSE_GROUP_LUCK,
+    PURPOSE_GROUP_NOISE,
+    PURPOSE_TOKEN_NOISE,
+    PURPOSE_XTC
+} random_purpose;
 
 /* Output number `counter` of the SplitMix64 stream that starts at `key`. */
 static inline uint64_t random_at(uint64_t key, uint64_t counter) {

@@ -35,6 +35,8 @@ void seqrep_free(seqrep *self) {
     array_free(&self->tried);
 }
 
+enum { SIEVE_SIZE = 1024, SIEVE_DEPTH = 32 };
+
 typedef struct search search;
 
 struct search {
@@ -43,6 +45,10 @@ struct search {
     int32_t first, last; /* the window */
     int32_t shortest, cap;
     bool (*consider)(search *self, int32_t end);
+
+    /* For a token's low bits, the distances from a candidate's end at which it could match. */
+    uint32_t sieve[SIEVE_SIZE];
+    int32_t sieve_depth, sieve_matches;
 
     /* What walks have found. */
     int32_t length;
@@ -89,13 +95,33 @@ static void walk_from(search *self, int32_t end) {
     walk(self, self->last, end, self->owner->config.tolerance, 0, self->last);
 }
 
+/* A match of m steps has m - c matched tokens near its end, each within `shift` of its partner. */
+static void fill_sieve(search *self, int32_t shift) {
+    int32_t steps = MIN(self->shortest, SIEVE_DEPTH - shift);
+    self->sieve_depth = steps + shift;
+    self->sieve_matches = steps - self->owner->config.tolerance;
+    uint64_t nearby = ((uint64_t)2 << 2 * shift) - 1;
+    for (int32_t back = 0; back < self->sieve_depth && back <= self->last; back++) {
+        self->sieve[(uint32_t)self->tokens[self->last - back] % SIEVE_SIZE] |=
+            (uint32_t)(nearby << back >> shift);
+    }
+}
+
+static bool passes_sieve(const search *self, int32_t end) {
+    uint32_t matches = 0;
+    for (int32_t back = MIN(self->sieve_depth, end + 1); back-- > 0;) {
+        matches += self->sieve[(uint32_t)self->tokens[end - back] % SIEVE_SIZE] >> back & 1;
+    }
+    return (int32_t)matches >= self->sieve_matches;
+}
+
 /* Considers the ends from `low` to `high` that haven't been. */
 static bool consider_range(search *self, int32_t low, int32_t high) {
     for (int32_t end = MAX(low, self->first); end <= high && end < self->last; end++) {
         uint32_t at = (uint32_t)(end - self->first);
         uint64_t *word = &self->owner->tried.at[at / 64];
         uint64_t bit = (uint64_t)1 << at % 64;
-        if (!(*word & bit) && !self->consider(self, end)) {
+        if (!(*word & bit) && passes_sieve(self, end) && !self->consider(self, end)) {
             return false;
         }
         *word |= bit;
@@ -116,6 +142,7 @@ static bool run_search(search *self) {
         return false;
     }
     memset(self->owner->tried.at, 0, words * sizeof *self->owner->tried.at);
+    fill_sieve(self, shift);
 
     for (int32_t back = 0; back <= self->shortest - gram + shift; back += run - gram + 1) {
         int32_t slack = MIN(back, config->tolerance) * (config->merge - 1);
@@ -164,11 +191,14 @@ static bool note_penalty(search *self, int32_t end) {
 
 bool seqrep_penalties(seqrep *self, const double settings[SETTING_COUNT], adjustment_index *index,
                       adjustment_list *out) {
+    if (self->config.min_length == 0) {
+        return true;
+    }
     search repeats = search_of(self, self->config.min_length, self->config.max_length);
     repeats.consider = note_penalty;
     repeats.index = index;
     repeats.out = out;
-    if (repeats.shortest == 0 || repeats.last <= repeats.first) {
+    if (repeats.last <= repeats.first) {
         return true;
     }
     if (!adjustment_index_ready(index, self->vocab->count) || !run_search(&repeats)) {
@@ -193,10 +223,14 @@ static bool note_start(search *self, int32_t end) {
 }
 
 bool seqrep_long_repeat(seqrep *self, int32_t *start) {
+    *start = NO_POSITION;
+    if (self->config.rewind_length == 0) {
+        return true;
+    }
     search repeats = search_of(self, self->config.rewind_length, self->config.rewind_length);
     repeats.consider = note_start;
     repeats.wants_start = true;
-    bool possible = repeats.cap > 0 && repeats.last > repeats.first &&
+    bool possible = repeats.last > repeats.first &&
                     !vocab_is(self->vocab, repeats.tokens[repeats.last], REINS_PIECE_SPECIAL);
     if (possible && !run_search(&repeats)) {
         return false;

@@ -100,6 +100,10 @@ static void xtc(chain *self) {
     if (coin > chain_setting(self, OPT_xtc_probability) || threshold > 0.5F) {
         return;
     }
+    /* Where thousands are left, it is cheap to see that not even the best is a top choice. */
+    if (!self->pool->narrowed && mass_floor(self->pool) * threshold > 1.001) {
+        return;
+    }
     softmax of = mass_softmax(self->pool);
     int32_t dropped = rank_between(self->pool, mass_value_at(&of, threshold), INFINITY) - 1;
     if (dropped > 0 && min_keep(self) > 1 && listed_count(self) - dropped < min_keep(self)) {

@@ -5,8 +5,9 @@
 #include <math.h>
 #include <string.h>
 
-/* Logits kept beyond those that the first draw needed, and the most that are worth picking out. */
-enum { SPARE = 64, LEADING_MAX = 1024 };
+/* Logits kept beyond those that the first draw needed; the fewest kept, since masking the top token
+ * lowers min-p's cut by much; and the most that are worth picking out. */
+enum { SPARE = 24, LEADING_MIN = 64, LEADING_MAX = 1024 };
 
 /* A value such that the row's logits from there up should serve a retry, or POOL_LOWEST. */
 static float floor_for(pool *sampled, const kept_request *request) {
@@ -17,7 +18,8 @@ static float floor_for(pool *sampled, const kept_request *request) {
     }
     int32_t needed = pool_blocks_from(sampled, reach);
     needed = MAX(needed, MIN(request->top_k, LEADING_MAX));
-    return needed > LEADING_MAX / 2 ? POOL_LOWEST : rank_bound(sampled, needed + SPARE);
+    return needed > LEADING_MAX / 2 ? POOL_LOWEST
+                                    : rank_bound(sampled, MAX(needed + SPARE, LEADING_MIN));
 }
 
 static bool store_leading(kept_row *row, pool *sampled, const adjustment_list *adjustments) {

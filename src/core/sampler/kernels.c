@@ -7,7 +7,7 @@ const kernels *kernels_available(int rank) {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") && rank-- == 0) {
         return &kernels_avx512;
     }
-    if (__builtin_cpu_supports("avx2") && rank-- == 0) {
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && rank-- == 0) {
         return &kernels_avx2;
     }
 #elif defined(__aarch64__)

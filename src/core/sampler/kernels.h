@@ -1,7 +1,7 @@
 /* The passes over logits that need vector instructions, one table for each instruction set.
  *
  * All tables give the same bits: sums run in LANES lanes whatever the hardware's width, and
- * nothing is fused. Values come in blocks of BLOCK floats, at any alignment. */
+ * only what the source fuses is fused. Values come in blocks of BLOCK floats, at any alignment. */
 #ifndef REINS_KERNELS_H
 #define REINS_KERNELS_H
 
@@ -43,7 +43,18 @@ typedef struct {
 
     /* Writes adaptive-p's logit for each value of one block, whose probability is e^d / total. */
     void (*aim)(const float *block, const lens *view, float total, float target, float *out);
+
+    /* Sorts a few distinct keys. It may read up to 7 past them. */
+    void (*sort)(const uint64_t *keys, int32_t size, uint64_t *sorted);
+
+    /* For the draw: writes each d plus the NOISE_CEILING of its byte of `luck`, or -INFINITY. */
+    void (*ceilings)(const float *values, const uint8_t *luck, int32_t blocks, const lens *view,
+                     float *out);
 } kernels;
+
+/* At least -ln(u / 2^width), given the bits of the float u. Read as an integer, they are a
+ * logarithm that is never too large. The last term covers rounding. */
+#define NOISE_CEILING(bits, width) ((127 + (width) - (bits) * 0x1p-23F) * 0.69314718F + 0.001F)
 
 static inline int32_t bin_of(float value, float centre, float scale) {
     float distance = __builtin_fabsf(value - centre) * (scale * BINS_PER_NAT);

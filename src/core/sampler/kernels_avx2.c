@@ -5,7 +5,7 @@
 
 #define TABLE kernels_avx2
 #define NAME "AVX2"
-#define TARGET __attribute__((target("avx2")))
+#define TARGET __attribute__((target("avx2,fma")))
 
 enum { WIDTH = 8 };
 typedef float vec __attribute__((vector_size(32)));
@@ -13,6 +13,10 @@ typedef int32_t ivec __attribute__((vector_size(32)));
 
 TARGET static inline vec vec_max(vec a, vec b) {
     return _mm256_max_ps(a, b);
+}
+
+TARGET static inline vec vec_fused(vec a, vec b, vec c) {
+    return _mm256_fmadd_ps(a, b, c);
 }
 
 TARGET static inline float vec_greatest(vec a) {

@@ -3,6 +3,7 @@
  *     TABLE, NAME, TARGET    the table's symbol and name, and its functions' attributes
  *     WIDTH, vec, ivec       vectors of WIDTH floats and of WIDTH int32_t
  *     vec_max(a, b)          the greater in each lane
+ *     vec_fused(a, b, c)     a * b + c, rounded once
  *     vec_greatest(a)        the greatest lane
  *     vec_at_least(a, b)     a bit for each lane where a >= b */
 #include <math.h>
@@ -122,23 +123,22 @@ TARGET static void moments(const float *block, const lens *view, lane_sums *sums
     }
 }
 
-/* A value as the lens shows it, but no lower than where e^d leaves the normal floats. */
+/* A value as the lens shows it, in powers of 2, and no lower than the normal floats go. */
 TARGET static inline vec depth(vec x, const lens *view) {
-    return vec_max((x - view->origin) * view->scale, splat(-80));
+    return vec_max((x - view->origin) * (view->scale * (float)M_LOG2E), splat(-120));
 }
 
-/* e^d for d from -80 to 0, to 3 parts in a million: 2^n by the exponent's bits, times the Taylor
- * series of 2^f for the remaining f from -1/2 to 1/2. */
-TARGET static inline vec exponential(vec d) {
+/* 2^power for a depth, to 3 parts in a million: 2^n by the exponent's bits, times the Taylor series
+ * of 2^f for the remaining f from -1/2 to 1/2. */
+TARGET static inline vec exponential(vec power) {
     const float rounder = 0x1.8p23F; /* adding it leaves the nearest integer in the low bits */
-    vec power = d * 1.44269504F;
     vec rounded = power + rounder;
     vec f = power - (rounded - rounder);
-    vec series = 1.33335581e-3F * f + 9.61812911e-3F;
-    series = series * f + 5.55041087e-2F;
-    series = series * f + 2.40226507e-1F;
-    series = series * f + 6.93147181e-1F;
-    series = series * f + 1;
+    vec series = vec_fused(splat(1.33335581e-3F), f, splat(9.61812911e-3F));
+    series = vec_fused(series, f, splat(5.55041087e-2F));
+    series = vec_fused(series, f, splat(2.40226507e-1F));
+    series = vec_fused(series, f, splat(6.93147181e-1F));
+    series = vec_fused(series, f, splat(1));
     typedef uint32_t uvec __attribute__((vector_size(sizeof(vec))));
     return (vec)((uvec)series + ((uvec)rounded << 23));
 }
@@ -149,13 +149,13 @@ TARGET static void mass(const float *block, const lens *view, lane_sums *sums) {
         vec depths = {0};
         UNROLLED for (int at = 0; at < BLOCK; at += LANES) {
             vec x = load(block + at + lane);
-            vec d = depth(x, view);
-            vec weight = only_where(x >= view->cutoff, exponential(d));
+            vec power = depth(x, view);
+            vec weight = only_where(x >= view->cutoff, exponential(power));
             weights += weight;
-            depths += weight * d;
+            depths = vec_fused(weight, power, depths);
         }
         add_lanes(sums->of[0] + lane, weights);
-        add_lanes(sums->of[1] + lane, depths);
+        add_lanes(sums->of[1] + lane, depths * (float)M_LN2);
     }
 }
 
@@ -188,4 +188,39 @@ TARGET static void aim(const float *block, const lens *view, float total, float 
     }
 }
 
-const kernels TABLE = {NAME, maxima, count, select_between, moments, mass, histogram, aim};
+/* Counting what comes before each key has no branch to mispredict. */
+TARGET static void sort(const uint64_t *keys, int32_t size, uint64_t *sorted) {
+    enum { KEYS = WIDTH / 2 };
+    typedef uint64_t key_vec __attribute__((vector_size(sizeof(vec))));
+    for (int32_t first = 0; first < size; first += KEYS) {
+        key_vec own;
+        key_vec places = {0};
+        memcpy(&own, keys + first, sizeof own);
+        for (int32_t other = 0; other < size; other++) {
+            places -= (key_vec)(own > keys[other]);
+        }
+        for (int lane = 0; lane < KEYS && first + lane < size; lane++) {
+            sorted[places[lane]] = own[lane];
+        }
+    }
+}
+
+TARGET static void ceilings(const float *tops, const uint8_t *luck, int32_t blocks,
+                            const lens *view, float *out) {
+    for (int32_t at = 0; at < blocks * BLOCK; at += WIDTH) {
+        ivec bytes;
+        for (int lane = 0; lane < WIDTH; lane++) {
+            bytes[lane] = luck[at + lane];
+        }
+        vec noise = NOISE_CEILING(
+            __builtin_convertvector((ivec) __builtin_convertvector(bytes, vec), vec), 8);
+        vec x = load(tops + at);
+        ivec in = x >= view->cutoff;
+        vec ceiling = only_where(in, (x - view->origin) * view->scale + noise) +
+                      only_where(~in, splat(-INFINITY));
+        memcpy(out + at, &ceiling, sizeof ceiling);
+    }
+}
+
+const kernels TABLE = {NAME, maxima,    count, select_between, moments,
+                       mass, histogram, aim,   sort,           ceilings};

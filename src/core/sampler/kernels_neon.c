@@ -15,6 +15,10 @@ static inline vec vec_max(vec a, vec b) {
     return (vec)vmaxq_f32((float32x4_t)a, (float32x4_t)b);
 }
 
+static inline vec vec_fused(vec a, vec b, vec c) {
+    return (vec)vfmaq_f32((float32x4_t)c, (float32x4_t)a, (float32x4_t)b);
+}
+
 static inline float vec_greatest(vec a) {
     return vmaxvq_f32((float32x4_t)a);
 }

@@ -1,6 +1,8 @@
 /* For any processor: the compiler maps these vectors onto what it has. */
 #include "core/sampler/kernels.h"
 
+#include <math.h>
+
 #define TABLE kernels_portable
 #define NAME "portable"
 #define TARGET
@@ -12,6 +14,11 @@ typedef int32_t ivec __attribute__((vector_size(16)));
 static inline vec vec_max(vec a, vec b) {
     ivec greater = a > b;
     return (vec)((greater & (ivec)a) | (~greater & (ivec)b));
+}
+
+static inline vec vec_fused(vec a, vec b, vec c) {
+    return (vec){fmaf(a[0], b[0], c[0]), fmaf(a[1], b[1], c[1]), fmaf(a[2], b[2], c[2]),
+                 fmaf(a[3], b[3], c[3])};
 }
 
 static inline float vec_greatest(vec a) {

@@ -52,6 +52,15 @@ softmax mass_softmax(pool *self) {
     return (softmax){view.origin, view.scale, total, fmax(entropy, 0)};
 }
 
+double mass_floor(const pool *self) {
+    lens view = {self->cutoff, pool_top(self), self->scale};
+    lane_sums sums = {0};
+    for (int32_t at = 0; at < self->grid->blocks; at += BLOCK) {
+        self->kernels->mass(self->grid->maxima + at, &view, &sums);
+    }
+    return add_lanes(sums.of[0]);
+}
+
 double mass_probability(const softmax *of, float value) {
     return expf((value - of->top) * of->scale) / of->total;
 }

@@ -21,6 +21,9 @@ typedef struct {
 
 softmax mass_softmax(pool *self);
 
+/* At most the softmax's total, from the blocks' maxima alone. */
+double mass_floor(const pool *self);
+
 double mass_probability(const softmax *of, float value);
 double mass_logprob(const softmax *of, float value);
 

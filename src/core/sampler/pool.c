@@ -139,6 +139,12 @@ int32_t pool_select(pool *self, float low, float high) {
     int32_t blocks = pool_blocks_from(self, low);
     int32_t found = 0;
     for (int32_t i = 0; i < blocks; i++) {
+        /* A mispredicted branch in each block would otherwise make their cache misses take turns.
+         */
+        const float *ahead = self->grid->block[self->block_list[MIN(i + 3, blocks - 1)]];
+        for (int at = 0; at < BLOCK; at += CACHE_LINE / (int)sizeof *ahead) {
+            __builtin_prefetch(ahead + at);
+        }
         int32_t block = self->block_list[i];
         found += self->kernels->select(self->grid->block[block], 1, low, high, block * BLOCK,
                                        self->slots + found);

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { INSERTION_SORT_MAX = 96, BISECTIONS_MAX = 24 };
+enum { COUNTING_SORT_MAX = 160, BISECTIONS_MAX = 24 };
 
 /* How many candidates reach `value`, or with `by_block` how many blocks do. Each block that does
  * holds such a candidate, so the latter is a lower bound, and 128 times cheaper. */
@@ -47,17 +47,6 @@ float rank_bound(const pool *self, int32_t count) {
     return low;
 }
 
-static void insertion_sort(uint64_t *keys, int32_t count) {
-    for (int32_t i = 1; i < count; i++) {
-        uint64_t key = keys[i];
-        int32_t at = i;
-        for (; at > 0 && keys[at - 1] > key; at--) {
-            keys[at] = keys[at - 1];
-        }
-        keys[at] = key;
-    }
-}
-
 /* Sorts by the upper half alone. The keys come in order of their lower half, and it is stable. */
 static void radix_sort(uint64_t *keys, uint64_t *spare, int32_t count) {
     for (int shift = 32; shift < 64; shift += 8) {
@@ -78,8 +67,11 @@ static void radix_sort(uint64_t *keys, uint64_t *spare, int32_t count) {
 }
 
 void rank_sort(pool *self, int32_t count) {
-    if (count <= INSERTION_SORT_MAX) {
-        insertion_sort(self->ranked, count);
+    if (count <= COUNTING_SORT_MAX) {
+        uint64_t *keys = self->ranked;
+        self->ranked = self->ranked_spare;
+        self->ranked_spare = keys;
+        self->kernels->sort(keys, count, self->ranked);
     } else {
         radix_sort(self->ranked, self->ranked_spare, count);
     }
