@@ -8,8 +8,8 @@
 #include <stdint.h>
 
 typedef enum {
-    PURPOSE_GROUP_LUCK,
-    PURPOSE_GROUP_NOISE,
+    PURPOSE_GROUP_FIRST,
+    PURPOSE_GROUP_SECOND,
     PURPOSE_TOKEN_NOISE,
     PURPOSE_XTC
 } random_purpose;

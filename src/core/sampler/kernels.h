@@ -47,8 +47,9 @@ typedef struct {
     /* Sorts a few distinct keys. It may read up to 7 past them. */
     void (*sort)(const uint64_t *keys, int32_t size, uint64_t *sorted);
 
-    /* For the draw: writes each d plus the NOISE_CEILING of its byte of `luck`, or -INFINITY. */
-    void (*ceilings)(const float *values, const uint8_t *luck, int32_t blocks, const lens *view,
+    /* For the draw: writes each d plus a ceiling on the noise from random_at(key, its index), or
+     * -INFINITY for a value that is out. */
+    void (*ceilings)(const float *values, int32_t blocks, const lens *view, uint64_t key,
                      float *out);
 } kernels;
 

@@ -6,7 +6,10 @@
  *     vec_fused(a, b, c)     a * b + c, rounded once
  *     vec_greatest(a)        the greatest lane
  *     vec_at_least(a, b)     a bit for each lane where a >= b */
+#include "core/random.h"
+
 #include <math.h>
+#include <stddef.h>
 #include <string.h>
 
 #define UNROLLED _Pragma("GCC unroll 32")
@@ -30,9 +33,15 @@ TARGET static inline vec magnitude(vec values) {
 }
 
 TARGET static bool maxima(const float *values, int32_t blocks, float *out) {
+    enum { AHEAD = 5 };
     /* A maximum can lose a NaN, but a sum can't. */
     vec total = {0};
     for (int32_t block = 0; block < blocks; block++, values += BLOCK) {
+        /* The model has just written the row, so part of it has left the nearer caches. */
+        const float *ahead = block + AHEAD < blocks ? values + (ptrdiff_t)AHEAD * BLOCK : values;
+        UNROLLED for (int line = 0; line < BLOCK; line += LANES) {
+            __builtin_prefetch(&ahead[line]);
+        }
         vec best = splat(-INFINITY);
         vec sum = splat(-0.0F);
         UNROLLED for (int at = 0; at < BLOCK; at += 4 * WIDTH) {
@@ -205,20 +214,24 @@ TARGET static void sort(const uint64_t *keys, int32_t size, uint64_t *sorted) {
     }
 }
 
-TARGET static void ceilings(const float *tops, const uint8_t *luck, int32_t blocks,
-                            const lens *view, float *out) {
-    for (int32_t at = 0; at < blocks * BLOCK; at += WIDTH) {
-        ivec bytes;
-        for (int lane = 0; lane < WIDTH; lane++) {
-            bytes[lane] = luck[at + lane];
+TARGET static void ceilings(const float *values, int32_t blocks, const lens *view, uint64_t key,
+                            float *out) {
+    for (int32_t first = 0; first < blocks * BLOCK; first += BLOCK) {
+        int32_t leading[BLOCK];
+        for (int at = 0; at < BLOCK; at++) {
+            leading[at] = (int32_t)(random_at(key, (uint64_t)first + (uint64_t)at) >> 40);
         }
-        vec noise = NOISE_CEILING(
-            __builtin_convertvector((ivec) __builtin_convertvector(bytes, vec), vec), 8);
-        vec x = load(tops + at);
-        ivec in = x >= view->cutoff;
-        vec ceiling = only_where(in, (x - view->origin) * view->scale + noise) +
-                      only_where(~in, splat(-INFINITY));
-        memcpy(out + at, &ceiling, sizeof ceiling);
+        for (int at = 0; at < BLOCK; at += WIDTH) {
+            ivec bits;
+            memcpy(&bits, leading + at, sizeof bits);
+            bits = (ivec) __builtin_convertvector(bits, vec);
+            vec x = load(&values[first + at]);
+            vec ceiling = (x - view->origin) * view->scale +
+                          NOISE_CEILING(__builtin_convertvector(bits, vec), 24);
+            ivec in = x >= view->cutoff;
+            ceiling = only_where(in, ceiling) + only_where(~in, splat(-INFINITY));
+            memcpy(&out[first + at], &ceiling, sizeof ceiling);
+        }
     }
 }
 
