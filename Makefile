@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 export LLAMA_DIR
 
-.PHONY: build model run test sanitize lint format bench docs check-conversion clean
+.PHONY: build model run test sanitize neon lint format bench docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -26,6 +26,9 @@ sanitize:
 	@sh setup/build.sh "$(BUILD)-sanitize" all -DREINS_SANITIZE=ON -DREINS_PROGRAM=OFF $(CMAKE_FLAGS)
 	sh setup/cmake.sh ctest --test-dir "$(BUILD)-sanitize" --output-on-failure --parallel 2
 
+neon: build
+	sh tests/neon/run.sh "$(BUILD)"
+
 lint:
 	@sh setup/build.sh "$(BUILD)" none $(CMAKE_FLAGS)
 	@sh setup/lint.sh check "$(BUILD)"
@@ -33,8 +36,10 @@ lint:
 format:
 	@sh setup/lint.sh format
 
-bench: build
-	@"$(BUILD)/reins" bench
+bench: build model
+	@sh setup/venv.sh venv
+	@.deps/venv/bin/python setup/prose.py > "$(BUILD)/prose.txt"
+	@"$(BUILD)/reins" bench --prose "$(BUILD)/prose.txt" $(BENCH_FLAGS)
 
 docs: build
 	"$(BUILD)/reins-reference" > "$(BUILD)/options.md"

@@ -1,5 +1,7 @@
 # Of the C tests, only tests/peer needs libllama and a model. tests/cli drives the program, under pytest.
 
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
@@ -8,23 +10,31 @@ target_link_libraries(test_support PUBLIC reins_engine deps::cmocka deps::jansso
 
 function(add_reins_test name)
   add_executable(${name} ${ARGN})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(${name} PRIVATE test_support)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
 file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.c)
+if(APPLE) # whose linker has no --wrap
+  list(FILTER unit_sources EXCLUDE REGEX test_memory)
+endif()
 foreach(source ${unit_sources})
   get_filename_component(name ${source} NAME_WE)
   add_reins_test(${name} ${source})
 endforeach()
 target_sources(test_list_skim PRIVATE ../src/cli/list_skim.c)
+if(TARGET test_memory)
+  target_link_options(test_memory PRIVATE
+      LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free)
+endif()
+
+add_executable(digest neon/digest.c)
+target_link_libraries(digest PRIVATE reins_core)
 
 file(GLOB simulator_sources CONFIGURE_DEPENDS simulator/*.c)
 add_reins_test(simulator ${simulator_sources})
 
 add_executable(run_cases cases/run_cases.c)
-set_target_properties(run_cases PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(run_cases PRIVATE test_support)
 file(GLOB case_files CONFIGURE_DEPENDS cases/*.txt)
 foreach(file ${case_files})

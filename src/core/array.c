@@ -4,7 +4,9 @@
 #include <string.h>
 
 bool array_grow(void *at, size_t *capacity, size_t total, size_t element_size) {
-    size_t wanted = MAX(total, *capacity + *capacity / 2 + 8);
+    /* A large array is moved by remapping its pages, so it can afford smaller steps and less slack.
+     */
+    size_t wanted = MAX(total, *capacity + MAX(MIN(*capacity / 2, 4096), *capacity / 8) + 8);
     if (wanted > SIZE_MAX / element_size) {
         return false;
     }

@@ -74,6 +74,15 @@ def test_explain_gives_the_trace_of_a_text(explain, file):
     assert explain("--script", file(SCRIPT), "--tokens", f"[{ids}]", "--ban", "X.") == trace
 
 
+def test_explain_lists_each_penalised_token_with_its_length(reins, tiny, explain):
+    ids = [70 + digit for digit in (1, 6, 6, 3, 1, 2, 3, 4, 1, 2, 3)]
+    args = ["--tokens", ",".join(map(str, ids)), "--seqrep-mid-word-scale", 1]
+    args += ["--seqrep-min-length", 3, "--seqrep-tolerance", 1, "--seqrep-merge", 2]
+    listed = [(a["id"], a["by"], a["length"], a["delta"]) for a in explain(*args)[-1]["adjust"]]
+    assert listed == [(71, "seqrep", 3, -1.5), (74, "seqrep", 4, -2)]
+    assert "-2 (seqrep, id 74, length 4)" in reins("explain", "-m", tiny("llama"), *args).stdout
+
+
 def test_explain_for_a_person(reins, tiny, file):
     done = reins("explain", "-m", tiny("llama"), "--script", file(SCRIPT), "--text", '"\x1b.')
     assert re.search(r'1 +\d+ +"\\x1B" +temp 1.1\n', done.stdout)

@@ -1,6 +1,7 @@
 """`reins run` as a user meets it: its output, its trace, and each way it can end."""
 
 import json
+import math
 import os
 import pty
 import re
@@ -70,6 +71,28 @@ def test_control_tokens_are_spelled_out_only_when_raw(run, tmp_path):
     script = forcing(tmp_path, "<|im_start|>x")
     assert run("-p", "hi", "--script", script).stdout.startswith("x")
     assert run("-p", "hi", "--script", script, "--raw").stdout.startswith("<|im_start|>x")
+
+
+def test_probabilities_on_request(run, tmp_path):
+    trace = tmp_path / "trace.jsonl"
+    args = ["-p", "hi", "--json", "--n-probs", 5, "--top-k", 3, "--top-p", 1, "--min-p", 0]
+    before = result(run(*args))
+    after = result(run(*args, "--post-sampling-probs", "--trace", trace))
+    assert [entry["id"] for entry in before["probabilities"]] == before["tokens"] == after["tokens"]
+    for raw, sampled, event in zip(
+        before["probabilities"], after["probabilities"], events(trace), strict=True
+    ):
+        assert [c["id"] for c in raw["top"]][:3] == [c["id"] for c in event["top"]]
+        assert sum(math.exp(c["logprob"]) for c in raw["top"]) < 1
+        assert sum(math.exp(c["logprob"]) for c in sampled["top"]) == pytest.approx(1, abs=1e-4)
+        assert {"id": sampled["id"], "logprob": sampled["logprob"]} in sampled["top"]
+
+
+def test_penalties_count_the_prompt(run, tmp_path):
+    trace = tmp_path / "trace.jsonl"
+    run("--raw", "-p", "qzq", "--repeat-penalty", 1.5, "--frequency-penalty", 1, "--trace", trace)
+    first = {a["text"]: (a["count"], a["delta"], a["divisor"]) for a in events(trace)[0]["adjust"]}
+    assert (first["q"], first["z"]) == ((2, -2, 1.5), (1, -1, 1.5))
 
 
 def test_stops_take_escapes(run, tmp_path):

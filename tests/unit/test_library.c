@@ -1,4 +1,5 @@
 /* The public header's promises, as a host meets them. */
+#include "core/generation/state.h"
 #include "support/testing.h"
 
 #include <math.h>
@@ -104,6 +105,53 @@ static void cancelling_drops_held_text_that_would_end_as_a_ban(void **state) {
     host_free(&h);
 }
 
+static void probabilities_are_kept_for_the_tokens_that_stand(void **state) {
+    (void)state;
+    for (int after = 0; after <= 1; after++) {
+        host h = host_with("banned_strings", "ab");
+        reins_generation_free(h.generation);
+        set_option(h.options, "n_probs", "2");
+        set_option(h.options, "post_sampling_probs", "%d", after);
+        h.generation = reins_generation_new(h.rules, h.options, NULL, 0, NULL);
+        offer(&h, 'a');
+        must(offer(&h, 'b').token == 'z');
+
+        int32_t count;
+        must(!reins_generation_choices(h.generation, 1, &count) && count == 0);
+        const reins_choice *choices = reins_generation_choices(h.generation, 0, &count);
+        must(choices && count == (after ? 2 : 3) && choices[0].token == 'z');
+        double log_total = log(exp(2) + exp(1) + COUNT - 2);
+        must(fabs(choices[0].logprob - (after ? 0 : 1 - log_total)) < 1e-5);
+        must(choices[1].token == (after ? 'z' : 'a'));
+        must(fabs(choices[1].logprob - (after ? 0 : 2 - log_total)) < 1e-5);
+        host_free(&h);
+    }
+}
+
+static void mirostat_and_adaptive_p_forget_rewound_tokens(void **state) {
+    (void)state;
+    for (int mirostat = 0; mirostat <= 2; mirostat++) {
+        /* The stop keeps every token held. */
+        host h = host_with("stop", "abcde");
+        reins_generation_free(h.generation);
+        set_option(h.options, "mirostat", "%d", mirostat);
+        set_option(h.options, "adaptive_target", "0.3");
+        h.generation = reins_generation_new(h.rules, h.options, NULL, 0, NULL);
+        offer(&h, 'a');
+        feedback before = draw_log_learnt(&h.generation->draws);
+        offer(&h, 'b');
+        offer(&h, 'c');
+        offer(&h, 'd');
+        feedback later = draw_log_learnt(&h.generation->draws);
+        must(mirostat ? later.mu > before.mu : later.weighted_sum > before.weighted_sum);
+        must(reins_generation_rewind(h.generation, 1, NULL) == REINS_OK);
+        later = draw_log_learnt(&h.generation->draws);
+        must(later.mu == before.mu && later.weighted_sum == before.weighted_sum &&
+             later.total_weight == before.total_weight);
+        host_free(&h);
+    }
+}
+
 static void tokens_outside_the_vocabulary_are_refused(void **state) {
     (void)state;
     host h = host_with("seed", "1");
@@ -154,6 +202,8 @@ int main(void) {
         cmocka_unit_test(released_tokens_cannot_be_taken_back),
         cmocka_unit_test(nan_fails_and_leaves_the_generation_usable),
         cmocka_unit_test(cancelling_drops_held_text_that_would_end_as_a_ban),
+        cmocka_unit_test(probabilities_are_kept_for_the_tokens_that_stand),
+        cmocka_unit_test(mirostat_and_adaptive_p_forget_rewound_tokens),
         cmocka_unit_test(tokens_outside_the_vocabulary_are_refused),
         cmocka_unit_test(phrases_are_spelled_exactly),
     };

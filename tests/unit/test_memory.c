@@ -1,0 +1,196 @@
+/* What libreins allocates: nothing per token, little per token of history, and an error, never a
+ * crash or a leak, when an allocation fails. The linker sends its allocations through here. */
+#include "core/generation/state.h"
+#include "core/random.h"
+#include "support/random_sampling.h"
+
+#include <malloc.h>
+
+static struct {
+    long calls, failing_call; /* 0 fails none */
+    long live_blocks, live_bytes;
+} heap;
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,misc-use-internal-linkage):
+// the linker's names
+void *__real_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *block, size_t size);
+void *__real_aligned_alloc(size_t alignment, size_t size);
+void __real_free(void *block);
+void *__wrap_malloc(size_t size);
+void *__wrap_calloc(size_t count, size_t size);
+void *__wrap_realloc(void *block, size_t size);
+void *__wrap_aligned_alloc(size_t alignment, size_t size);
+void __wrap_free(void *block);
+
+static bool is_granted(void) {
+    return ++heap.calls != heap.failing_call;
+}
+
+static void *counted(void *block, int sign) {
+    heap.live_blocks += block ? sign : 0;
+    heap.live_bytes += sign * (long)malloc_usable_size(block);
+    return block;
+}
+
+void *__wrap_malloc(size_t size) {
+    return is_granted() ? counted(__real_malloc(size), 1) : NULL;
+}
+
+void *__wrap_calloc(size_t count, size_t size) {
+    return is_granted() ? counted(__real_calloc(count, size), 1) : NULL;
+}
+
+void *__wrap_realloc(void *block, size_t size) {
+    return is_granted() ? counted(__real_realloc(counted(block, -1), size), 1) : NULL;
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t size) {
+    return is_granted() ? counted(__real_aligned_alloc(alignment, size), 1) : NULL;
+}
+
+void __wrap_free(void *block) {
+    __real_free(counted(block, -1));
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,misc-use-internal-linkage)
+
+enum { COUNT = 400 };
+
+static const char *const everything[][2] = {
+    {"script", "((\"a\" : temp ~ 0.3))\nb\n(\"cab\" : 999)\n\"dd\" >>"},
+    {"banned_strings", "abc"},
+    {"banned_strings", "ba"},
+    {"stop", "dcdcdcdcdcdcdcdcdcdc"},
+    {"logit_bias", "3+1"},
+    {"dry_sequence_breakers", "cd"},
+    {"dry_multiplier", "0.8"},
+    {"penalty_repeat", "1.1"},
+    {"seqrep_min_length", "12"},
+    {"seqrep_tolerance", "2"},
+    {"seqrep_merge", "2"},
+    {"seqrep_rewind_length", "14"},
+    {"seed", "1"},
+};
+
+typedef struct {
+    reins_vocab *vocab;
+    reins_options *options;
+    reins_rules *rules;
+    reins_generation *generation;
+} host;
+
+static reins_status host_start(host *self, const token_list *prompt, bool learns,
+                               reins_error *error) {
+    static reins_piece pieces[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        pieces[i] = (reins_piece){&"abcddcaccbdd"[i % 9], 1 + (uint32_t)i / 9 % 3, 0};
+    }
+    self->vocab = reins_vocab_new(pieces, COUNT, NULL, NULL, error);
+    self->options = reins_options_new();
+    if (!self->vocab || !self->options) {
+        return error_memory(error);
+    }
+    for (size_t i = 0; i < COUNT_OF(everything); i++) {
+        TRY(reins_options_set(self->options, everything[i][0], everything[i][1],
+                              strlen(everything[i][1]), error));
+    }
+    TRY(reins_options_set(self->options, "n_probs", learns ? "2" : "0", 1, error));
+    TRY(reins_options_set(self->options, "adaptive_target", learns ? ".5" : "-1", 2, error));
+    self->rules = reins_rules_new(self->vocab, self->options, error);
+    if (self->rules) {
+        self->generation = reins_generation_new(self->rules, self->options, prompt->at,
+                                                (int32_t)prompt->count, error);
+    }
+    return self->generation ? REINS_OK : error->status;
+}
+
+static reins_status host_generate(host *self, int steps, reins_error *error) {
+    for (int i = 0; i < steps; i++) {
+        float logits[COUNT];
+        for (reins_token token = 0; token < COUNT; token++) {
+            uint64_t bits = random_extend(generation_prefix(self->generation), token);
+            logits[token] = (float)(8 * random_unit(bits));
+        }
+        reins_step step;
+        TRY(reins_generation_sample(self->generation, logits, &step, error));
+        must(step.finish == REINS_RUNNING);
+        reins_generation_release(self->generation, &(size_t){0});
+    }
+    return REINS_OK;
+}
+
+static void host_free(host *self) {
+    reins_generation_free(self->generation);
+    reins_rules_free(self->rules);
+    reins_options_free(self->options);
+    reins_vocab_free(self->vocab);
+}
+
+static void discard_event(void *user, const char *json, size_t size) {
+    (void)user;
+    must(json[size - 1] == '}');
+}
+
+static void any_allocation_may_fail(void **state) {
+    (void)state;
+    long blocks = heap.live_blocks;
+    int errors = 0;
+    for (heap.failing_call = 1, heap.calls = 1; heap.calls >= heap.failing_call - 1;
+         heap.failing_call++) {
+        heap.calls = 0;
+        host h = {0};
+        reins_error error;
+        reins_status status =
+            host_start(&h, &(token_list){(reins_token[]){1, 2}, 2, 2}, true, &error);
+        if (status == REINS_OK) {
+            reins_generation_trace(h.generation, discard_event, NULL);
+            status = host_generate(&h, 60, &error);
+            reins_generation_cancel(h.generation);
+            must(!strstr(reins_generation_release(h.generation, &(size_t){0}), "ba"));
+        }
+        require(status == REINS_OK || status == REINS_ERROR_MEMORY, "call %ld", heap.failing_call);
+        errors += status != REINS_OK;
+        host_free(&h);
+        require(heap.live_blocks == blocks, "failing call %ld leaks", heap.failing_call);
+    }
+    heap.failing_call = 0;
+    must(errors > 100);
+}
+
+static void tokens_cost_no_allocations_and_few_bytes(void **state) {
+    (void)state;
+    token_list prompt = {0};
+    random_history(&(dice){1, 0}, &prompt, 1000, COUNT);
+    host h = {0};
+    reins_error error;
+    must(host_start(&h, &prompt, false, &error) == REINS_OK &&
+         host_generate(&h, 4000, &error) == REINS_OK);
+    long calls = heap.calls;
+    long bytes = heap.live_bytes;
+    int32_t length = generation_length(h.generation);
+    must(host_generate(&h, 40000, &error) == REINS_OK);
+    length = generation_length(h.generation) - length;
+    print_message("%d tokens: %ld allocations, %ld bytes a token\n", length, heap.calls - calls,
+                  (heap.live_bytes - bytes) / length);
+    /* A dozen arrays grow geometrically, so each is moved a few times. */
+    must(length > 20000 && heap.calls - calls < length / 150);
+    host_free(&h);
+
+    random_history(&(dice){2, 0}, &prompt, 100000, COUNT);
+    bytes = heap.live_bytes;
+    h = (host){0};
+    must(host_start(&h, &prompt, false, &error) == REINS_OK &&
+         host_generate(&h, 1000, &error) == REINS_OK);
+    must(heap.live_bytes - bytes < 64 * (long)prompt.count);
+    host_free(&h);
+    array_free(&prompt);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(any_allocation_may_fail),
+        cmocka_unit_test(tokens_cost_no_allocations_and_few_bytes),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
