@@ -39,7 +39,7 @@ static double to_microseconds(double milliseconds) {
 }
 
 static json_t *choice_of(reins_choice choice) {
-    return json_pack("{si sf}", "id", choice.token, "logprob", fmax(choice.logprob, -FLT_MAX));
+    return json_pack("{si sf}", "id", choice.token, "logprob", fmaxf(choice.logprob, -FLT_MAX));
 }
 
 /* NULL unless they were asked for. */

@@ -4,20 +4,20 @@ static int name_character(char c) {
     return c == '-' ? '_' : c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c;
 }
 
-bool slice_is_name(slice text, slice name) {
-    if (text.size != name.size) {
+bool slice_is_name(slice a, slice b) {
+    if (a.size != b.size) {
         return false;
     }
-    for (size_t i = 0; i < text.size; i++) {
-        if (name_character(text.bytes[i]) != name_character(name.bytes[i])) {
+    for (size_t i = 0; i < a.size; i++) {
+        if (name_character(a.bytes[i]) != name_character(b.bytes[i])) {
             return false;
         }
     }
     return true;
 }
 
-bool slice_contains(slice text, slice part) {
-    return memmem(text.bytes, text.size, part.bytes, part.size) != NULL;
+bool slice_contains(slice whole, slice part) {
+    return memmem(whole.bytes, whole.size, part.bytes, part.size) != NULL;
 }
 
 size_t slice_blank(slice text) {

@@ -19,9 +19,9 @@ static inline bool slice_starts_with(slice text, const char *prefix) {
 }
 
 /* Equality of names as people type them: in any letter case, with `-` or `_`. */
-bool slice_is_name(slice text, slice name);
+bool slice_is_name(slice a, slice b);
 
-bool slice_contains(slice text, slice part);
+bool slice_contains(slice whole, slice part);
 
 /* The size of the space, tab or other blank (a no-break space too) that `text` starts with, or 0.
  */

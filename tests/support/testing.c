@@ -132,6 +132,13 @@ reins_vocab *vocab_of_words(const char *words) {
     return vocab;
 }
 
+void host_free(host *self) {
+    reins_generation_free(self->generation);
+    reins_rules_free(self->rules);
+    reins_options_free(self->options);
+    reins_vocab_free(self->vocab);
+}
+
 bool read_file(const char *path, buffer *out) {
     FILE *file = fopen(path, "rb");
     if (!file) {

@@ -63,6 +63,16 @@ enum { END_TOKEN = 256 };
 /* Takes from `*rest` the part before the next `·`. */
 bool next_piece(slice *rest, slice *piece);
 
+/* What a program that embeds libreins holds. */
+typedef struct {
+    reins_vocab *vocab;
+    reins_options *options;
+    reins_rules *rules;
+    reins_generation *generation;
+} host;
+
+void host_free(host *self);
+
 /* Returns false if the file can't be opened. */
 bool read_file(const char *path, buffer *out);
 

@@ -6,13 +6,6 @@
 
 enum { COUNT = END_TOKEN + 1 };
 
-typedef struct {
-    reins_vocab *vocab;
-    reins_options *options;
-    reins_rules *rules;
-    reins_generation *generation;
-} host;
-
 static host host_with(const char *name, const char *value) {
     host self = {.vocab = vocab_of_words(""), .options = reins_options_new()};
     set_option(self.options, "temp", "0");
@@ -22,13 +15,6 @@ static host host_with(const char *name, const char *value) {
     self.generation = reins_generation_new(self.rules, self.options, NULL, 0, NULL);
     must(self.generation);
     return self;
-}
-
-static void host_free(host *self) {
-    reins_generation_free(self->generation);
-    reins_rules_free(self->rules);
-    reins_options_free(self->options);
-    reins_vocab_free(self->vocab);
 }
 
 /* Samples from a row that prefers `best`, and then `z`. */
@@ -120,7 +106,7 @@ static void probabilities_are_kept_for_the_tokens_that_stand(void **state) {
         must(!reins_generation_choices(h.generation, 1, &count) && count == 0);
         const reins_choice *choices = reins_generation_choices(h.generation, 0, &count);
         must(choices && count == (after ? 2 : 3) && choices[0].token == 'z');
-        double log_total = log(exp(2) + exp(1) + COUNT - 2);
+        double log_total = log(exp(2) + exp(1) + (COUNT - 2));
         must(fabs(choices[0].logprob - (after ? 0 : 1 - log_total)) < 1e-5);
         must(choices[1].token == (after ? 'z' : 'a'));
         must(fabs(choices[1].logprob - (after ? 0 : 2 - log_total)) < 1e-5);

@@ -73,13 +73,6 @@ static const char *const everything[][2] = {
     {"seed", "1"},
 };
 
-typedef struct {
-    reins_vocab *vocab;
-    reins_options *options;
-    reins_rules *rules;
-    reins_generation *generation;
-} host;
-
 static reins_status host_start(host *self, const token_list *prompt, bool learns,
                                reins_error *error) {
     static reins_piece pieces[COUNT];
@@ -118,13 +111,6 @@ static reins_status host_generate(host *self, int steps, reins_error *error) {
         reins_generation_release(self->generation, &(size_t){0});
     }
     return REINS_OK;
-}
-
-static void host_free(host *self) {
-    reins_generation_free(self->generation);
-    reins_rules_free(self->rules);
-    reins_options_free(self->options);
-    reins_vocab_free(self->vocab);
 }
 
 static void discard_event(void *user, const char *json, size_t size) {

@@ -143,10 +143,10 @@ static reins_status run_recorded(bench_run *self, reins_error *error) {
 static reins_status read_history(bench_run *self, reins_error *error) {
     const char *path = options_text(self->call->options, OPT_prose);
     size_t count = (size_t)options_int(self->call->options, OPT_history) + MEASURED_TOKENS_MAX;
-    if (!path) {
+    backend *model = self->loaded.model;
+    if (!path || !model) {
         return workload_history(&self->text, count) ? REINS_OK : error_memory(error);
     }
-    backend *model = self->loaded.model;
     buffer prose = {0};
     reins_status status = text_file_read(path, &prose, error);
     if (status == REINS_OK) {

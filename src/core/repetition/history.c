@@ -48,9 +48,8 @@ void history_rewind(history *self, int32_t length) {
     self->tokens.count = (size_t)length;
 }
 
-static bool look_for_cycle(history *self, int32_t end) {
+static bool look_for_cycle(history *self, int32_t earliest, int32_t end) {
     const reins_token *tokens = self->tokens.at;
-    int32_t earliest = self->cycles.count > 0 ? array_last(&self->cycles)->end : 0;
     const reins_token *proof = tokens + end - CYCLE_PROOF;
     for (int32_t period = 1; period <= MIN(end - CYCLE_PROOF, PERIOD_MAX); period++) {
         if (tokens[end - 1] == tokens[end - 1 - period] &&
@@ -72,7 +71,8 @@ static bool follow_cycles(history *self) {
         cycle *last = self->cycles.count > 0 ? array_last(&self->cycles) : NULL;
         if (last && last->end == at && self->tokens.at[at] == self->tokens.at[at - last->period]) {
             last->end++;
-        } else if (at > CYCLE_PROOF && at % CYCLE_STRIDE == 0 && !look_for_cycle(self, at + 1)) {
+        } else if (at > CYCLE_PROOF && at % CYCLE_STRIDE == 0 &&
+                   !look_for_cycle(self, last ? last->end : 0, at + 1)) {
             return false;
         }
     }

@@ -125,7 +125,7 @@ void mass_keep(pool *self, double share, int32_t least) {
     softmax of = mass_softmax(self);
     /* A nucleus is usually short, though never shorter than the top token's probability allows. */
     double shortest = share * of.total;
-    int32_t leading = shortest < LEADING_MAX / 4.0 ? 8 + 4 * (int32_t)shortest : 0;
+    int32_t leading = 4 * shortest < (double)LEADING_MAX ? 8 + 4 * (int32_t)shortest : 0;
     for (leading = MAX(leading, least); leading > 0;
          leading = leading <= LEADING_MAX / 4 ? leading * 4 : 0) {
         float bound = rank_bound(self, leading);

@@ -114,7 +114,7 @@ static bool scan_text(script_cursor *self, const token_list *tokens, token_place
              word = finder->words[word].shorter) {
             int32_t exit_of = script_exit_of(self->script, event.phase, word);
             event.exit_of = MAX(event.exit_of, exit_of);
-            if (!count_match(self, word, scan->size)) {
+            if (self->script->phrases.at[word].toggles && !count_match(self, word, scan->size)) {
                 return false;
             }
         }

@@ -2,10 +2,13 @@
 
 #include "core/error.h"
 
-static reins_status spell_entry(script *self, const script_entry *entry, const reins_vocab *vocab,
-                                reins_error *error) {
-    for (uint32_t i = entry->phrases.first; span_size(entry->biases) && i < entry->phrases.end;
-         i++) {
+static reins_status compile_entry(script *self, const script_entry *entry, const reins_vocab *vocab,
+                                  reins_error *error) {
+    for (uint32_t i = entry->phrases.first; i < entry->phrases.end; i++) {
+        self->phrases.at[self->finder.words[i].first].toggles |= span_size(entry->deltas) > 0;
+        if (!vocab || span_size(entry->biases) == 0) {
+            continue;
+        }
         script_phrase *phrase = &self->phrases.at[i];
         phrase->tokens.first = (uint32_t)self->tokens.count;
         reins_status status =
@@ -32,11 +35,11 @@ reins_status script_compile(script *self, const reins_vocab *vocab, reins_error 
             self->phrases.at[self->finder.words[i].first].jump_from = (int32_t)phase;
         }
     }
-    for (size_t i = 0; vocab && i < self->own.count; i++) {
-        TRY(spell_entry(self, &self->own.at[i], vocab, error));
+    for (size_t i = 0; i < self->own.count; i++) {
+        TRY(compile_entry(self, &self->own.at[i], vocab, error));
     }
-    for (size_t i = 0; vocab && i < self->persistent.count; i++) {
-        TRY(spell_entry(self, &self->persistent.at[i], vocab, error));
+    for (size_t i = 0; i < self->persistent.count; i++) {
+        TRY(compile_entry(self, &self->persistent.at[i], vocab, error));
     }
     return REINS_OK;
 }

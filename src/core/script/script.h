@@ -18,11 +18,13 @@ typedef struct {
     uint32_t first, end;
 } span;
 
-/* A quoted text or bare word. Its index is also that of its text, and of its word in `finder`. */
+/* A quoted text or bare word. Its index is also that of its text, and of its word in `finder`. Of
+ * equal words, the first speaks for all in `jump_from` and `toggles`. */
 typedef struct {
     source_place at;
     span tokens;       /* in a logit entry, once compiled with a vocabulary */
     int32_t jump_from; /* the last phase that has this word as a jump, or NO_PHASE */
+    bool toggles;      /* some setting entry has this word */
 } script_phrase;
 
 typedef struct {
