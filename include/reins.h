@@ -10,7 +10,10 @@
  *
  * The library has no globals, opens no files, never prints and never exits. Every `_free` accepts
  * NULL, and every `error` may be NULL. Text goes in as a pointer and a size in bytes, and is
- * copied. docs/library.md walks through a host loop. */
+ * copied. docs/library.md walks through a host loop.
+ *
+ * The structs defined here will never change. What later releases add comes as new functions, and
+ * as new names of options and figures. */
 #ifndef REINS_H
 #define REINS_H
 
@@ -28,6 +31,9 @@ extern "C" {
 #else
 #define REINS_API
 #endif
+
+/* The REINS_VERSION of the library that is linked. */
+REINS_API const char *reins_version(void);
 
 /* ---- Errors ---------------------------------------------------------------------------------- */
 
@@ -58,7 +64,7 @@ enum {
     REINS_PIECE_END = 1 << 2      /* ends the generation; never part of the text */
 };
 
-/* What one token spells. The bytes need not be whole characters. */
+/* What one token spells. The bytes need not be whole characters. Unknown flags are an error. */
 typedef struct reins_piece {
     const char *bytes;
     uint32_t size;
@@ -106,7 +112,8 @@ REINS_API void reins_rules_free(reins_rules *rules);
 /* Receives an error or, with the status REINS_OK, a likely mistake. It lasts for the call. */
 typedef void (*reins_finding_sink)(void *user, const reins_error *finding);
 
-/* Reports every error that would stop reins_rules_new or, if there is none, the likely mistakes.
+/* Reports what is wrong with the options: the errors of a script's lines (up to 50), else the first
+ * other error that would stop reins_rules_new or reins_generation_new, else the likely mistakes.
  * Returns the status of the first error. `vocab` may be NULL, which leaves out what depends on the
  * model's tokens. */
 REINS_API reins_status reins_check(const reins_vocab *vocab, const reins_options *options,
@@ -152,8 +159,9 @@ REINS_API reins_status reins_generation_sample(reins_generation *generation, con
  * back, followed by a NUL that `*size` doesn't count. Valid until the next call on `generation`. */
 REINS_API const char *reins_generation_release(reins_generation *generation, size_t *size);
 
-/* Adds a token that the host chose. Every control follows it, but it is neither judged nor
- * released: a ban or a stop that it completes only shows in the trace. */
+/* Adds a token that the host chose, and vouches for. Every control follows it, but a ban, a stop or
+ * an ending that it completes only shows in the trace. It can be taken back until a later sample or
+ * cancel releases it, unchecked. Mirostat and adaptive-p learn only from sampled tokens. */
 REINS_API reins_status reins_generation_accept(reins_generation *generation, reins_token token,
                                                reins_error *error);
 

@@ -37,8 +37,9 @@ static void print_option(option_id id) {
     char low[NUMBER_TEXT_MAX];
     char high[NUMBER_TEXT_MAX];
     if (row->type == OPTION_INTEGER || row->type == OPTION_REAL) {
-        printf("%s%s to %s | ", row->type == OPTION_INTEGER ? "whole, " : "",
-               number_format(row->lowest, low), number_format(row->highest, high));
+        printf("%s%s to %s%s | ", row->type == OPTION_INTEGER ? "whole, " : "",
+               number_format(row->lowest, low), number_format(row->highest, high),
+               row->traits & NEGATIVE_IS_ZERO ? "; less means 0" : "");
     } else {
         printf("%s", row->type == OPTION_LIST ? "repeatable: " : "");
         print_cell(row->type == OPTION_SWITCH ? "switch" : row->value);

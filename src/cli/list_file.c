@@ -3,6 +3,7 @@
 #include "cli/list_skim.h"
 #include "cli/report.h"
 #include "cli/text_file.h"
+#include "core/number.h"
 #include "core/script/reader.h"
 #include "core/slice.h"
 
@@ -17,22 +18,58 @@ static bool ends_with(slice text, char last) {
     return text.size > 0 && text.bytes[text.size - 1] == last;
 }
 
+/* Whether the text is a number, or a comment, after any separators of a table's columns. */
+static bool is_annotation(slice text) {
+    text = slice_trim(text);
+    text =
+        slice_trim(slice_from(text, slice_starts_with(text, ",") || slice_starts_with(text, ";")));
+    double number;
+    return number_parse(text, &number) || slice_starts_with(text, "#") ||
+           slice_starts_with(text, "//");
+}
+
+/* Why a line that isn't in double quotes is more likely a piece of another format, or NULL. */
+static const char *doubt_bare(slice line, slice without_comma) {
+    slice entry = line;
+    slice rest = line;
+    slice_split(&rest, "\t", &entry);
+    if (is_annotation(rest)) {
+        return "more than an entry on this line; remove the other column";
+    }
+    if (slice_starts_with(line, "```") && line.size > 3) {
+        return "a Markdown fence; remove it, or put it in double quotes to ban it";
+    }
+    if (slice_starts_with(line, "[\"") || slice_starts_with(line, "[[") ||
+        slice_is_name(line, slice_of("["))) {
+        return "JSON after other lines; a JSON list must be the whole file";
+    }
+    slice text = without_comma;
+    if ((slice_starts_with(text, "'") && text.size > 2 && ends_with(text, '\'')) ||
+        (slice_starts_with(text, "“") && text.size > 6 &&
+         slice_starts_with(slice_from(text, text.size - 3), "”"))) {
+        return "single or typographic quotes around an entry; use straight double ones, outside "
+               "these "
+               "if they are to be banned too";
+    }
+    return NULL;
+}
+
 /* Takes the quotes off a line, or returns why the line is ambiguous. */
 static const char *unquote(slice *line) {
     slice quoted = ends_with(*line, ',') ? slice_trim((slice){line->bytes, line->size - 1}) : *line;
-    if (slice_starts_with(quoted, "“") && quoted.size > 6 &&
-        slice_starts_with(slice_from(quoted, quoted.size - 3), "”")) {
-        return "typographic quotes around an entry; use straight ones, outside these if the quotes "
-               "are to be banned too";
-    }
     if (!slice_starts_with(*line, "\"")) {
-        return NULL;
+        return doubt_bare(*line, quoted);
     }
-    if (!slice_contains(slice_from(*line, 1), slice_of("\""))) {
+    slice after = slice_from(*line, 1);
+    if (!slice_contains(after, slice_of("\""))) {
         return "this quote is never closed";
     }
     if (!ends_with(quoted, '"')) {
-        return NULL; /* it only starts with a quotation: "I know," she said */
+        /* It may only start with a quotation: "I know," she said */
+        slice_split(&after, "\"", &quoted);
+        return is_annotation(after)
+                   ? "more than an entry on this line; remove what follows the quotes"
+                   : NULL;
     }
     *line = (slice){quoted.bytes + 1, quoted.size - 2};
     if (slice_contains(*line, slice_of("\",\"")) || slice_contains(*line, slice_of("\", \""))) {

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_INTERRUPTED = 128 + SIGINT };
+enum { EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_SIGNALLED = 128 };
 
 static const command commands[] = {
     {"run", COMMAND_RUN, NULL, "generate; the prompt comes from -p, -f or a pipe", command_run},
@@ -25,6 +25,7 @@ static void note_interrupt(int signal_number) {
 static void catch_interrupts(void) {
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
 }
 
 static void print_usage(FILE *to) {
@@ -63,7 +64,7 @@ static int exit_status_of(const command *chosen, char **arguments) {
     array_free(&call.operands);
     if (interrupted) {
         report("interrupted");
-        return EXIT_INTERRUPTED;
+        return EXIT_SIGNALLED + interrupted;
     }
     if (status != REINS_OK && error.message[0] != '\0') {
         report_finding(stderr, call.script_path, &error);
@@ -82,7 +83,7 @@ int main(int argc, char **argv) {
         }
     }
     if (strcmp(argv[1], "--version") == 0) {
-        puts("reins " REINS_VERSION);
+        printf("reins %s\n", reins_version());
         return 0;
     }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {

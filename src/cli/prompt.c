@@ -51,6 +51,14 @@ reins_status prompt_tokenize(invocation *call, backend *model, token_list *token
                              reins_error *error) {
     buffer text = {0};
     reins_status status = compose(call->options, model, &text, error);
+    /* Tokenising takes a second a megabyte, so refuse at once what can't fit whatever its tokens.
+     */
+    if (status == REINS_OK &&
+        text.count / MAX(model->vocab->longest, 1) > (size_t)model->context_size) {
+        status = error_input(
+            error, "the prompt has %zu bytes, far more than the context of %d tokens holds",
+            text.count, model->context_size);
+    }
     if (status == REINS_OK) {
         status = model->tokenize(model, (slice){text.at, text.count}, true, tokens, error);
     }

@@ -8,7 +8,7 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 typedef struct {
     invocation *call;
@@ -89,10 +89,13 @@ static void print_summary(const run *self, const job *done) {
     int32_t count;
     reins_generation_tokens(done->generation, &count);
     long long rewinds = reins_generation_stat(done->generation, "rewinds");
-    double elapsed = MAX(done->stats.generate_ms, 1e-3);
-    report("%d token%s at %.1f a second, %lld rewind%s, %.2f ms in the controls; seed %lld, %s",
-           count, count == 1 ? "" : "s", MAX(count - 1, 0) * 1e3 / elapsed, rewinds,
-           rewinds == 1 ? "" : "s", done->stats.control_ms,
+    char speed[48] = "";
+    if (done->stats.forward_passes > 0 && count > 1) {
+        (void)snprintf(speed, sizeof speed, " at %.1f a second",
+                       (count - 1) * 1e3 / done->stats.generate_ms);
+    }
+    report("%d token%s%s, %lld rewind%s, %.2f ms in the controls; seed %lld, %s", count,
+           count == 1 ? "" : "s", speed, rewinds, rewinds == 1 ? "" : "s", done->stats.control_ms,
            (long long)reins_generation_stat(done->generation, "seed"),
            done->finish == REINS_FINISH_STOP ? "finished" : finish_name(done->finish));
 }
@@ -122,18 +125,52 @@ static reins_status conclude(const run *self, const job *done, reins_error *erro
                        : REINS_OK;
 }
 
+static bool is_file(const char *path, const struct stat *file) {
+    struct stat other;
+    return path && stat(path, &other) == 0 && other.st_dev == file->st_dev &&
+           other.st_ino == file->st_ino;
+}
+
+static reins_status check_trace_path(const invocation *call, reins_error *error) {
+    const char *path = options_text(call->options, OPT_trace);
+    struct stat trace;
+    if (!path || stat(path, &trace) != 0 || !S_ISREG(trace.st_mode)) {
+        return REINS_OK;
+    }
+    bool is_input = is_file(call->script_path, &trace) ||
+                    is_file(options_text(call->options, OPT_file), &trace) ||
+                    is_file(options_text(call->options, OPT_model), &trace);
+    const string_list *lists = &call->options->texts[OPT_banned_string_file];
+    for (size_t i = 0; i < string_list_count(lists); i++) {
+        is_input |= is_file(string_list_get(lists, i).bytes, &trace);
+    }
+    return is_input ? error_input(error, "the trace would overwrite %s, which this run reads", path)
+                    : REINS_OK;
+}
+
+static void note_what_wont_show(const run *self) {
+    const reins_options *options = self->call->options;
+    if (!self->loaded.model->can_truncate &&
+        (options->given[OPT_banned_strings] || options_on(options, OPT_seqrep_rewind_length))) {
+        report(
+            "this model can't take tokens back, so a ban masks the token that would complete it");
+    }
+    if (options_on(options, OPT_n_probs) && !options_on(options, OPT_json) &&
+        !options->given[OPT_trace]) {
+        report("warning: probabilities show only with --json or --trace");
+    }
+}
+
 static reins_status generate(run *self, reins_error *error) {
     reins_options *options = self->call->options;
+    TRY(check_trace_path(self->call, error));
     TRY(prompt_read(self->call, error));
     TRY(session_open(&self->loaded, self->call, false, error));
     TRY(prompt_tokenize(self->call, self->loaded.model, &self->prompt, error));
     if (options_on(options, OPT_raw) && !options->given[OPT_special]) {
         options->number[OPT_special] = 1;
     }
-    if (!self->loaded.model->can_truncate && options->given[OPT_banned_strings]) {
-        report(
-            "this model can't take tokens back, so a ban masks the token that would complete it");
-    }
+    note_what_wont_show(self);
 
     const char *trace_path = options_text(options, OPT_trace);
     job_request request = {self->loaded.rules,

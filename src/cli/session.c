@@ -2,7 +2,7 @@
 
 #include "cli/hub.h"
 #include "cli/report.h"
-#include "core/check.h"
+#include "core/check/check.h"
 #include "core/generation/config.h"
 #include "engine/llama/llama_backend.h"
 

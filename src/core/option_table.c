@@ -102,7 +102,7 @@ static size_t distance(slice a, slice b) {
 const char *option_suggest(slice text, option_id limit) {
     text.size = MIN(text.size, NAME_MAX_SIZE);
     const char *nearest = NULL;
-    size_t best = text.size / 2 + 1;
+    size_t best = (text.size + 1) / 3 + 1;
     for (option_id id = 0; id < limit; id++) {
         for (option_spelling spelling = {0}; option_next_spelling(id, &spelling);) {
             size_t edits = spelling.is_flag ? best : distance(text, spelling.text);

@@ -8,7 +8,7 @@
 
 #include <math.h>
 
-enum { LIST_ENTRIES_MAX = 200000, TEXT_BYTES_MAX = 32 << 20 };
+enum { LIST_ENTRIES_MAX = 200000, ENTRY_BYTES_MAX = 4096, TEXT_BYTES_MAX = 32 << 20 };
 
 reins_options *reins_options_new(void) {
     reins_options *options = calloc(1, sizeof *options);
@@ -39,8 +39,12 @@ static reins_status read_switch(const option_row *row, slice text, double *value
 }
 
 static reins_status read_choice(option_id id, slice text, double *value, reins_error *error) {
+    double on;
+    slice meant = read_switch(&option_table[id], text, &on, NULL) != REINS_OK
+                      ? text
+                      : slice_of(on != 0 ? "on" : "off");
     for (int i = 0; option_choice(id, i).size > 0; i++) {
-        if (slice_is_name(text, option_choice(id, i))) {
+        if (slice_is_name(meant, option_choice(id, i))) {
             *value = i;
             return REINS_OK;
         }
@@ -72,6 +76,10 @@ static reins_status store_text(const option_row *row, slice text, string_list *l
     string_list *target = row->type == OPTION_LIST ? list : &fresh;
     if (row->type == OPTION_LIST && text.size == 0) {
         return error_input(error, "%s can't take an empty entry", row->name);
+    }
+    if (row->type == OPTION_LIST && text.size > ENTRY_BYTES_MAX) {
+        return error_input(error, "an entry of %s is longer than %d bytes", row->name,
+                           ENTRY_BYTES_MAX);
     }
     if (string_list_count(target) >= LIST_ENTRIES_MAX) {
         return error_input(error, "%s has more than %d entries", row->name, LIST_ENTRIES_MAX);

@@ -28,23 +28,14 @@ static reins_status add_bias(reins_rules *rules, slice entry, reins_error *error
     return array_push(&rules->biases, added) ? REINS_OK : error_memory(error);
 }
 
-static reins_status compile_stops(automaton *finder, const string_list *stops, reins_error *error) {
-    for (size_t i = 0; i < string_list_count(stops); i++) {
-        slice stop = string_list_get(stops, i);
-        if (stop.size > STRING_BYTES_MAX) {
-            return error_input(error, "the stop string \"%.*s…\" is longer than %d bytes",
-                               EXCERPT(stop.bytes, stop.size), STRING_BYTES_MAX);
-        }
-    }
-    return automaton_build(finder, stops) ? REINS_OK : error_memory(error);
-}
-
 static reins_status compile(reins_rules *rules, const reins_options *options, reins_error *error) {
     TRY(script_parse(&rules->script, options_slice(options, OPT_script), error));
     TRY(script_compile(&rules->script, rules->vocab, error));
     TRY(ban_strings_compile(&rules->bans, &options->texts[OPT_banned_strings],
                             options_chose(options, OPT_ban_match, "word"), error));
-    TRY(compile_stops(&rules->stops, &options->texts[OPT_stop], error));
+    if (!automaton_build(&rules->stops, &options->texts[OPT_stop])) {
+        return error_memory(error);
+    }
     TRY(breakers_compile(&rules->breakers, options, rules->vocab, error));
     const string_list *biases = &options->texts[OPT_logit_bias];
     for (size_t i = 0; i < string_list_count(biases); i++) {

@@ -17,7 +17,7 @@ static void append(buffer *text, int32_t character) {
 bool transcript_push(transcript *self, slice bytes, bool flush) {
     /* At worst every byte, and the unfinished character before them, turns into 3. */
     size_t room = 3 * bytes.size + UTF8_MAX;
-    if (self->text.count + room > UINT32_MAX || !array_room(&self->text, room) ||
+    if (self->text.count + room > INT32_MAX || !array_room(&self->text, room) ||
         !array_room(&self->marks, 1)) {
         return false;
     }
@@ -48,9 +48,15 @@ slice transcript_part(const transcript *self, int32_t index) {
 
 int32_t transcript_token_at(const transcript *self, const reins_vocab *vocab,
                             const reins_token *tokens, size_t offset) {
+    /* The last mark at or before the offset. It is nearly always near the end, so gallop from
+     * there. */
     int32_t token = (int32_t)self->marks.count - 1;
     while (self->marks.at[token].size > offset) {
-        token--;
+        int32_t stride = 1;
+        while (2 * stride <= token && self->marks.at[token - 2 * stride].size > offset) {
+            stride *= 2;
+        }
+        token -= stride;
     }
     const transcript_mark *mark = &self->marks.at[token];
     size_t earlier = mark->size == offset ? mark->decoder.count : 0;

@@ -67,6 +67,12 @@ reins_vocab *reins_vocab_new(const reins_piece *pieces, int32_t count, reins_tok
         (void)error_input(error, "a vocabulary has 1 to %d tokens, not %d", VOCAB_MAX, count);
         return NULL;
     }
+    for (reins_token token = 0; token < count; token++) {
+        if (pieces[token].flags > (REINS_PIECE_SPECIAL | REINS_PIECE_HIDDEN | REINS_PIECE_END)) {
+            (void)error_input(error, "token %d has flags that this release doesn't know", token);
+            return NULL;
+        }
+    }
     reins_vocab *vocab = malloc(sizeof *vocab);
     if (vocab) {
         *vocab = (reins_vocab){.count = count, .tokenizer = tokenizer, .user = user};

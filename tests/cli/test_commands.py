@@ -148,7 +148,13 @@ def test_quotes_in_a_list_keep_spaces_and_backslashes(explain, file):
     [
         ('alpha\n"beta\n', ":2: this quote is never closed"),
         ('"alpha", "beta"\n', ":1: several entries on one line"),
-        ("“alpha”\n", ":1: typographic quotes"),
+        ("“alpha”\n", ":1: single or typographic quotes"),
+        ("'alpha',\n", ":1: single or typographic quotes"),
+        ('"alpha",0.03\n', ":1: more than an entry"),
+        ('"alpha"  # too common\n', ":1: more than an entry"),
+        ("alpha\t0.03\n", ":1: more than an entry"),
+        ('// exported\n["alpha"]\n', ":2: JSON after other lines"),
+        ('```json\n["alpha"]\n```\n', ":1: a Markdown fence"),
         ('alpha\n""\n', ":2: banned_strings can't take an empty entry"),
         ('["alpha",\n"beta",]', ":2:8: not valid JSON"),
         ("['alpha']", "not valid JSON"),
@@ -156,7 +162,7 @@ def test_quotes_in_a_list_keep_spaces_and_backslashes(explain, file):
         ('{"alpha": 1}', "an array, not an object"),
         ("ok\ncafé".encode("latin-1"), ":2: byte 0xE9 is not UTF-8"),
         ("alpha".encode("utf-16"), "save the file as UTF-8"),
-        ("x" * 5000, "longer than 4096 bytes"),
+        ("x" * 5000, ":1: an entry of banned_strings is longer than 4096 bytes"),
     ],
 )
 def test_an_ambiguous_list_names_the_cause(reins, file, saved, message):

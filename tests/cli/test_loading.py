@@ -430,7 +430,7 @@ def test_character_without_a_token_is_refused(run):
 def test_endless_word_does_not_overflow_the_stack(run, unit):
     splitter = ["--override-kv", "tokenizer.ggml.pre=str:gpt-4o"]
     prompt = "." + unit * (120_000 // len(unit.encode()))
-    assert_refused(run("llama", *splitter, prompt=prompt), "has 120001 tokens")
+    assert_refused(run("llama", *splitter, "-c", 32768, prompt=prompt), "has 120001 tokens")
 
 
 @pytest.mark.parametrize(

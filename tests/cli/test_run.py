@@ -95,7 +95,9 @@ def test_penalties_count_the_prompt(run, tmp_path):
     assert (first["q"], first["z"]) == ((2, -2, 1.5), (1, -1, 1.5))
 
 
-def test_stops_take_escapes(run, tmp_path):
+def test_stops_and_bans_take_escapes(run, tmp_path):
+    banned = run("-p", "hi", "--script", forcing(tmp_path, "a\\nb"), "--ban", "\\nb")
+    assert "\nb" not in banned.stdout
     out = result(
         run("-p", "hi", "--json", "--script", forcing(tmp_path, "a\\nb"), "--stop", "\\nb")
     )
@@ -149,6 +151,20 @@ def test_a_bad_script_is_reported_before_the_model_loads(reins, tmp_path):
     assert done.stderr == f"{path}:2:6: error: unknown setting `tmep`; did you mean `temp`?\n"
 
 
+def test_a_prompt_that_cannot_fit_is_refused_by_its_size(run):
+    done = run("-c", 64, stdin="word " * 100_000)
+    assert done.returncode == 2
+    assert "far more than the context of 64" in done.stderr
+
+
+def test_the_trace_never_overwrites_an_input(run, tmp_path):
+    script = forcing(tmp_path, "a")
+    before = script.read_text()
+    for flag in ("--script", "--banned-string-file"):
+        done = run("-p", "hi", flag, script, "--trace", tmp_path / "." / script.name)
+        assert (done.returncode, script.read_text()) == (2, before)
+
+
 def test_a_full_context_ends_the_text_and_says_so(run):
     done = run("--raw", "-p", "hi", "-c", 32, "-n", -1, "--ignore-eos", "--json")
     assert result(done)["finish_reason"] == "length"
@@ -180,16 +196,17 @@ def test_a_full_disk_is_a_failure(run):
     assert "can't write /dev/full" in done.stderr
 
 
-def test_ctrl_c_keeps_the_text_and_the_trace(program, real_model, tmp_path):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_keeps_the_text_and_the_trace(program, real_model, tmp_path, stop):
     trace = tmp_path / "trace.jsonl"
     args = ["run", "-m", real_model, "-p", "Count upward.", "--ignore-eos", "--trace", trace]
     with subprocess.Popen(
         [program, *args], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as child:
         start = os.read(child.stdout.fileno(), 1)
-        child.send_signal(signal.SIGINT)
+        child.send_signal(stop)
         rest, errors = child.communicate(timeout=60)
-    assert child.returncode == 130
+    assert child.returncode == 128 + stop
     assert errors.endswith(b"reins: interrupted\n")
     assert (start + rest).decode() == "".join(event["text"] for event in events(trace))
 

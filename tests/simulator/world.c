@@ -42,7 +42,8 @@ static void make_vocab(world *self, dice *from) {
     add_piece(self, "\xFF", 1);
     add_piece(self, "", 0);
     self->likely = (int)string_list_count(&self->pieces) + 10 + roll(from, 30);
-    size_t count = (size_t)self->likely + (one_in(from, 5) ? (size_t)roll(from, 600) : 0);
+    size_t count =
+        (size_t)self->likely + (self->crowded || one_in(from, 5) ? (size_t)roll(from, 600) : 0);
     while (string_list_count(&self->pieces) < count) {
         short_text text = random_text(from, 4, false);
         size_t start = one_in(from, 4) ? (size_t)roll(from, (int)text.size) : 0;
@@ -120,11 +121,14 @@ static void make_script(world *self, dice *from) {
 }
 
 static void make_bans_and_stops(world *self, dice *from) {
-    self->ban_count = roll(from, LIST_MAX + 1);
+    self->ban_count = self->crowded ? LIST_MAX : roll(from, LIST_MAX + 1);
     int longest = 1 + roll(from, 4);
     for (int i = 0; i < self->ban_count; i++) {
         self->bans[i] = random_text(from, longest, false);
         add_to(&self->bans[i], one_in(from, 20) ? "\uFFFD" : one_in(from, 2) ? "a" : "");
+        if (self->crowded) {
+            self->bans[i] = (short_text){{"abs '."[i]}, 1};
+        }
         set_option(self->options, "banned_strings", "%s", self->bans[i].bytes);
     }
     self->stop_count = one_in(from, 2) ? roll(from, 3) : 0;
@@ -141,6 +145,7 @@ static void make_bans_and_stops(world *self, dice *from) {
 
 void world_make(world *self, dice *from) {
     *self = (world){.options = reins_options_new(), .key = random_root(from->seed)};
+    self->crowded = one_in(from, 40);
     make_vocab(self, from);
     make_script(self, from);
     make_bans_and_stops(self, from);
@@ -161,6 +166,14 @@ void world_make(world *self, dice *from) {
     self->spread = ROLL_FROM(from, ((double[]){0.5, 2, 6}));
     self->possible_of_16 = ROLL_FROM(from, ((int[]){16, 16, 16, 8, 1}));
     self->can_truncate = !one_in(from, 6);
+    if (self->crowded) {
+        /* The model wants what is banned, so that fallbacks pile up and kept logits run out. */
+        set_option(self->options, "samplers", "kt");
+        set_option(self->options, "top_k", "3");
+        set_option(self->options, "mirostat", "0");
+        set_option(self->options, "max_tokens", "6");
+        self->possible_of_16 = 16;
+    }
     self->forgets = one_in(from, 8);
 }
 
@@ -184,6 +197,10 @@ void world_logits(const void *user, const token_list *tokens, float *logits) {
     for (reins_token token = 0; token < self->vocab->count; token++) {
         uint64_t bits = random_extend(key, token);
         double logit = self->spread * random_unit(bits) - (token < self->likely ? 0 : 4);
+        logit += self->crowded && memchr(vocab_text(self->vocab, token).bytes, 'a',
+                                         vocab_text(self->vocab, token).size)
+                     ? 8
+                     : 0;
         logits[token] = (int)(bits % 16) < self->possible_of_16 ? (float)logit : -INFINITY;
     }
 }

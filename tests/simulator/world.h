@@ -44,6 +44,7 @@ typedef struct {
     double spread;      /* of the likely tokens' logits */
     int possible_of_16; /* the others have -inf */
     bool can_truncate, forgets;
+    bool crowded; /* most tokens are banned */
 } world;
 
 void world_make(world *self, dice *from);

@@ -297,9 +297,12 @@ static void adjust(distribution *self, const adjustment_list *adjustments) {
                   self->list.at[bias->token].logit > best + 50;
     }
     self->forced = forced;
+    for (size_t i = 0; i < self->list.count; i++) {
+        best = fmax(best, self->list.at[i].logit);
+    }
     for (size_t i = 0; forced && i < self->list.count; i++) {
         self->list.at[i].logit =
-            self->list.at[i].logit < best + 25 ? -INFINITY : self->list.at[i].logit;
+            self->list.at[i].logit < best - 25 ? -INFINITY : self->list.at[i].logit;
     }
 }
 

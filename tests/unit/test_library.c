@@ -85,9 +85,10 @@ static void cancelling_drops_held_text_that_would_end_as_a_ban(void **state) {
     (void)state;
     host h = host_with("banned_strings", "\uFFFD");
     offer(&h, 'x');
+    must(reins_generation_accept(h.generation, 'y', NULL) == REINS_OK);
     must(reins_generation_accept(h.generation, 0xE6, NULL) == REINS_OK);
     reins_generation_cancel(h.generation);
-    assert_string_equal(released(&h), "x");
+    assert_string_equal(released(&h), "xy");
     host_free(&h);
 }
 
@@ -148,6 +149,7 @@ static void tokens_outside_the_vocabulary_are_refused(void **state) {
     must(!reins_rules_new(h.vocab, h.options, &error));
     assert_string_equal(error.message,
                         "logit_bias: there is no token 257: the vocabulary ends at 256");
+    must(!reins_vocab_new(&(reins_piece){"a", 1, 8}, 1, NULL, NULL, &error));
     must(!reins_vocab_new(NULL, 0, NULL, NULL, &error) && error.status == REINS_ERROR_INPUT);
     host_free(&h);
 }

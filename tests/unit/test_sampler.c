@@ -263,6 +263,7 @@ static void a_forced_token_survives_every_sampler(dice *from) {
     set_option(f.options, "temp", "%d", roll(from, 100));
     reins_token forced = roll(from, COUNT);
     logits[forced] = -40;
+    must(array_push(&f.adjustments, (adjustment){(forced + 1) % COUNT, 200, BY_SCRIPT, 2}));
     must(array_push(&f.adjustments, (adjustment){forced, 999, BY_SCRIPT, 1}));
     must(array_push(&f.penalties[SAMPLER_DRY], (adjustment){forced, -1e30F, BY_DRY, 99}));
     f.input.key = from->seed;

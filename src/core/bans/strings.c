@@ -5,10 +5,6 @@
 #include "core/utf8.h"
 
 static reins_status fold_entry(slice entry, bool words, buffer *out, reins_error *error) {
-    if (entry.size > STRING_BYTES_MAX) {
-        return error_input(error, "the banned string \"%.*s…\" is longer than %d bytes",
-                           EXCERPT(entry.bytes, entry.size), STRING_BYTES_MAX);
-    }
     if (utf8_valid_prefix(entry.bytes, entry.size) < entry.size) {
         return error_input(error, "the banned string \"%.*s\" is not UTF-8",
                            EXCERPT(entry.bytes, entry.size));

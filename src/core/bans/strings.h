@@ -5,9 +5,6 @@
 #include "core/automaton.h"
 #include "reins.h"
 
-/* Of one banned string or stop string. */
-enum { STRING_BYTES_MAX = 4096 };
-
 typedef struct {
     automaton finder;
     bool words; /* only whole words match */

@@ -58,18 +58,28 @@ bool release_and_finish(reins_generation *self, token_place cut, reins_finish fi
     return true;
 }
 
-void drop_and_finish(reins_generation *self, reins_finish finish) {
-    if (generation_length(self) > self->record.released) {
+static void drop_from(reins_generation *self, int32_t position, reins_finish finish) {
+    if (position < generation_length(self)) {
         /* Ending can't fail, so the trace goes without this event if memory has run out. */
-        (void)trace_rewind(self, self->record.released, finish_name(finish));
+        (void)trace_rewind(self, position, finish_name(finish));
+        generation_truncate(self, position);
     }
-    generation_truncate(self, self->record.released);
+}
+
+void drop_and_finish(reins_generation *self, reins_finish finish) {
+    drop_from(self, self->record.released, finish);
     self->finish = finish;
 }
 
 void finish_here(reins_generation *self, reins_finish finish) {
     verdict ending = {.cut = {generation_length(self), 0}};
-    if (!verdict_on_ending(self, &ending) || ending.objection != NO_OBJECTION ||
+    bool judged = verdict_on_ending(self, &ending);
+    while (judged && ending.objection != NO_OBJECTION && ending.from > self->record.released) {
+        ending.cut.token = ending.from;
+        drop_from(self, ending.from, finish);
+        judged = verdict_on_ending(self, &ending);
+    }
+    if (!judged || ending.objection != NO_OBJECTION ||
         !release_and_finish(self, ending.cut, finish)) {
         drop_and_finish(self, finish);
     }

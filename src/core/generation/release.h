@@ -13,7 +13,7 @@ bool release_and_finish(reins_generation *self, token_place cut, reins_finish fi
 /* Ends the generation without the held tokens. */
 void drop_and_finish(reins_generation *self, reins_finish finish);
 
-/* Ends the generation with the held tokens if the bans allow it, else without. */
+/* Ends the generation with as many of the held tokens as the bans allow. */
 void finish_here(reins_generation *self, reins_finish finish);
 
 #endif

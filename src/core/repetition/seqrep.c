@@ -35,7 +35,13 @@ void seqrep_free(seqrep *self) {
     array_free(&self->tried);
 }
 
-enum { SIEVE_SIZE = 1024, SIEVE_DEPTH = 32 };
+enum { SIEVE_SIZE = 1024, SIEVE_DEPTH = 32, FORKS = 256 };
+
+/* A mismatch that the walk from `end` has branched at. */
+typedef struct {
+    int32_t end, needle, hay;
+    int16_t credits, steps;
+} fork_point;
 
 typedef struct search search;
 
@@ -50,6 +56,9 @@ struct search {
     uint32_t sieve[SIEVE_SIZE];
     int32_t sieve_depth, sieve_matches;
 
+    int32_t end; /* of the walk under way */
+    fork_point forks[FORKS];
+
     /* What walks have found. */
     int32_t length;
     int32_t start; /* the earliest matched token of a walk that reached `cap` */
@@ -58,6 +67,18 @@ struct search {
     adjustment_index *index;
     adjustment_list *out;
 };
+
+/* Merges in another order lead to the same place, and nothing new lies beyond it unless more
+ * credits or steps are in hand. Forgetting a place only costs time. */
+static bool is_new_fork(search *self, int32_t needle, int32_t hay, int32_t credits, int32_t steps) {
+    fork_point *known = &self->forks[(uint32_t)(needle * 17 + hay) % FORKS];
+    if (known->end == self->end && known->needle == needle && known->hay == hay &&
+        known->credits >= credits && known->steps >= steps) {
+        return false;
+    }
+    *known = (fork_point){self->end, needle, hay, (int16_t)credits, (int16_t)steps};
+    return true;
+}
 
 /* Tries every way on from here. Matches are forced, so only a mismatch branches. Keeping just the
  * furthest point on each diagonal would be wrong: a merge is one step however far it moves. */
@@ -77,7 +98,12 @@ static void walk(search *self, int32_t needle, int32_t hay, int32_t credits, int
     if (steps == self->cap) {
         self->start = MIN(self->start, matched);
     }
-    for (int32_t k = 1; credits > 0 && run < room && k <= self->owner->config.merge; k++) {
+    /* The earliest start needs every path, since one of fewer steps reaches further back. */
+    if (credits == 0 || run == room ||
+        !(self->wants_start || is_new_fork(self, needle, hay, credits, steps))) {
+        return;
+    }
+    for (int32_t k = 1; k <= self->owner->config.merge; k++) {
         if (self->length == self->cap && !self->wants_start) {
             return;
         }
@@ -92,6 +118,7 @@ static void walk(search *self, int32_t needle, int32_t hay, int32_t credits, int
 
 static void walk_from(search *self, int32_t end) {
     self->length = 0;
+    self->end = end;
     walk(self, self->last, end, self->owner->config.tolerance, 0, self->last);
 }
 

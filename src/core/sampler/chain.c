@@ -153,7 +153,7 @@ static void adjust(chain *self) {
                         pool_value(self->pool, list->at[i].token) > forcing;
     }
     if (self->forced) {
-        pool_cut(self->pool, forcing - FORCING_LEAD / 2);
+        pool_cut(self->pool, pool_top(self->pool) - FORCING_LEAD / 2);
     }
 }
 

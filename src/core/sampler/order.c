@@ -12,7 +12,7 @@ static const struct {
     [SAMPLER_PENALTIES] = {"penalties", "", 'e', OPT_penalty_last_n, OPT_penalty_present},
     [SAMPLER_DRY] = {"dry", "", 'd', OPT_dry_multiplier, OPT_dry_penalty_last_n},
     [SAMPLER_SEQREP] = {"seqrep", "", 'q', OPT_seqrep_presence_penalty, OPT_seqrep_mid_word_scale},
-    [SAMPLER_TOP_N_SIGMA] = {"top_n_sigma", "", 's', OPT_top_n_sigma, OPT_top_n_sigma},
+    [SAMPLER_TOP_N_SIGMA] = {"top_n_sigma", "n", 's', OPT_top_n_sigma, OPT_top_n_sigma},
     [SAMPLER_TOP_K] = {"top_k", "", 'k', OPT_top_k, OPT_top_k},
     [SAMPLER_TAIL_FREE] = {"tfs_z", "tfs", 'f', OPT_tfs_z, OPT_tfs_z},
     [SAMPLER_TYPICAL] = {"typ_p", "typical_p typical typ", 'y', OPT_typical_p, OPT_typical_p},
@@ -20,7 +20,7 @@ static const struct {
     [SAMPLER_MIN_P] = {"min_p", "", 'm', OPT_min_p, OPT_min_p},
     [SAMPLER_XTC] = {"xtc", "", 'x', OPT_xtc_probability, OPT_xtc_threshold},
     [SAMPLER_TEMPERATURE] = {"temperature", "temp", 't', OPT_temp, OPT_dynatemp_exponent},
-    [SAMPLER_ADAPTIVE_P] = {"adaptive_p", "", 'a', OPT_adaptive_target, OPT_adaptive_updt_w_cur},
+    [SAMPLER_ADAPTIVE_P] = {"adaptive_p", "w", 'a', OPT_adaptive_target, OPT_adaptive_updt_w_cur},
 };
 
 const char *sampler_name(sampler_id sampler) {

@@ -89,7 +89,8 @@ static bool count_match(script_cursor *self, int32_t word, uint32_t end) {
     if (last && end - last->end < self->script->finder.words[word].size) {
         return true;
     }
-    toggle_event match = {length_of(self), word, self->last_toggle[word], end, !last || !last->odd};
+    toggle_event match = {length_of(self), word, self->last_toggle[word], end & INT32_MAX,
+                          !last || !last->odd};
     if (!array_push(&self->toggles, match)) {
         return false;
     }

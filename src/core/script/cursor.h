@@ -27,9 +27,9 @@ typedef struct {
 typedef struct {
     int32_t length;
     int32_t word;
-    int32_t previous; /* the word's last match before this one, or -1 */
-    uint32_t end;     /* in the phase's text */
-    bool odd;
+    int32_t previous;  /* the word's last match before this one, or -1 */
+    uint32_t end : 31; /* in the phase's text */
+    uint32_t odd : 1;
 } toggle_event;
 
 typedef struct {

@@ -58,7 +58,11 @@ static reins_status parse_bias(parser *self, script_entry *entry) {
         return reader_expected(&self->in, "a number for the bias");
     }
     bool on_ramp = entry->ramp || reader_sees(&self->in, "~");
-    if (fabs(bias) > BIAS_LIMIT && (bias != -INFINITY || on_ramp)) {
+    if (bias == -INFINITY && on_ramp) {
+        return reader_fail(&self->in, at,
+                           "a ramp needs finite ends; -999 is enough to rule a token out");
+    }
+    if (fabs(bias) > BIAS_LIMIT && bias != -INFINITY) {
         return reader_fail(&self->in, at,
                            "this bias is too large; 999 is enough to force a phrase");
     }
@@ -195,13 +199,23 @@ static reins_status parse_entry(parser *self) {
 }
 
 /* Almost anything can be a bare word, so a damaged line of another kind would pass for an exit
- * that never matches. These two are caught. */
+ * that never matches. The usual ones are caught. */
 static reins_status refuse_lookalike(reader *in, slice word) {
     size_t opening = typographic_quote(word);
     for (size_t at = opening + 1; opening > 0 && at < word.size; at++) {
         if (typographic_quote(slice_from(word, at)) > 0 || word.bytes[at] == '"') {
             return reader_expected(in, "a straight quote");
         }
+    }
+    reader ahead = *in;
+    double number;
+    reader_take_number(&ahead, &number);
+    reader_take(&ahead, ":");
+    if (option_find(reader_take_name(&ahead), &(bool){false}) < SETTING_COUNT &&
+        reader_sees(&ahead, "~")) {
+        return reader_fail(in, in->at,
+                           "an entry goes in brackets, as in (temp ~ 0.2); if this is an exit, put "
+                           "it in double quotes");
     }
     if (word.bytes[word.size - 1] == ')' &&
         (slice_contains(word, slice_of("~")) ||
@@ -227,7 +241,9 @@ static reins_status parse_bare_exit(parser *self, span *exits) {
     }
     TRY(refuse_lookalike(&self->in, word));
     TRY(reader_take_bare(&self->in, word.size, &self->text));
-    return add_phrase(self, at, exits);
+    TRY(add_phrase(self, at, exits));
+    array_last(&self->out->phrases)->bare = true;
+    return REINS_OK;
 }
 
 static reins_status start_phase(parser *self) {

@@ -25,6 +25,7 @@ typedef struct {
     span tokens;       /* in a logit entry, once compiled with a vocabulary */
     int32_t jump_from; /* the last phase that has this word as a jump, or NO_PHASE */
     bool toggles;      /* some setting entry has this word */
+    bool bare;
 } script_phrase;
 
 typedef struct {

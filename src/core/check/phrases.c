@@ -1,26 +1,9 @@
-#include "core/check.h"
-
-#include "core/generation/config.h"
-#include "core/number.h"
+#include "core/check/checker.h"
 #include "core/slice.h"
 #include "core/utf8.h"
 
 /* A bias from here up leaves the model no say. */
 #define FORCING_BIAS 100
-
-typedef struct {
-    const reins_rules *rules;
-    const script *script;
-    const reins_options *options;
-    findings to;
-} checker;
-
-#define WARN(self, place, ...)                                                                     \
-    do {                                                                                           \
-        reins_error warning;                                                                       \
-        error_write(&warning, REINS_OK, (place).line, (place).column, __VA_ARGS__);                \
-        (self)->to.sink((self)->to.user, &warning);                                                \
-    } while (0)
 
 /* The <tag> or [TAG] that `text` starts with, or nothing. */
 static slice tag_at(slice text) {
@@ -121,37 +104,6 @@ static void check_phases(const checker *self) {
     }
 }
 
-/* For each setting, whether some delta lowers it, and whether some delta raises it. */
-typedef struct {
-    bool moves[SETTING_COUNT][2];
-} directions;
-
-static void add_directions(const script *source, const script_entry *entries, span range,
-                           directions *out) {
-    for (uint32_t i = range.first; i < range.end; i++) {
-        for (uint32_t d = entries[i].deltas.first; d < entries[i].deltas.end; d++) {
-            out->moves[source->deltas.at[d].setting][source->deltas.at[d].amount > 0] = true;
-        }
-    }
-}
-
-/* A delta that the range swallows still matters where it takes back another. */
-static void check_deltas(const checker *self, const script_entry *entry, const directions *others) {
-    for (uint32_t d = entry->deltas.first; d < entry->deltas.end; d++) {
-        const script_delta *delta = &self->script->deltas.at[d];
-        double base = self->options->number[delta->setting];
-        if (delta->amount != 0 && !others->moves[delta->setting][delta->amount < 0] &&
-            option_clamp(delta->setting, base + delta->amount) == base) {
-            const option_row *row = &option_table[delta->setting];
-            char numbers[3][NUMBER_TEXT_MAX];
-            WARN(self, delta->at, "this delta has no effect: %s is %s, and is %s to %s..%s",
-                 row->name, number_format(base, numbers[0]),
-                 row->type == OPTION_REAL ? "clamped" : "rounded and clamped",
-                 number_format(row->lowest, numbers[1]), number_format(row->highest, numbers[2]));
-        }
-    }
-}
-
 static bool forces(const script *source, const script_entry *entry) {
     for (uint32_t i = entry->biases.first; i < entry->biases.end; i++) {
         if (source->biases.at[i] < FORCING_BIAS) {
@@ -210,10 +162,20 @@ static void check_forced(const checker *self, int32_t phase, const script_entry 
 }
 
 static void check_entries(const checker *self, int32_t phase, const script_entry *entries,
-                          span range, const directions *others) {
+                          span range) {
     for (uint32_t i = range.first; i < range.end; i++) {
         const script_entry *entry = &entries[i];
-        check_deltas(self, entry, others);
+        uint32_t most_tokens = 0;
+        for (uint32_t phrase = entry->phrases.first; phrase < entry->phrases.end; phrase++) {
+            size_t tokens = self->rules->vocab ? tokens_in(self, phrase)
+                                               : string_list_get(&self->script->texts, phrase).size;
+            most_tokens = MAX(most_tokens, (uint32_t)tokens);
+        }
+        if (!entry->ramp && span_size(entry->biases) > most_tokens) {
+            WARN(self, entry->at,
+                 "this entry has %u biases, more than any of its phrases has tokens",
+                 span_size(entry->biases));
+        }
         uint32_t end = forces(self->script, entry) ? entry->phrases.end : 0;
         for (uint32_t phrase = entry->phrases.first; phrase < end; phrase++) {
             check_forced(self, phase, entry, phrase);
@@ -221,85 +183,28 @@ static void check_entries(const checker *self, int32_t phase, const script_entry
     }
 }
 
-static void check_script(const checker *self) {
+static void check_bare_words(const checker *self) {
+    for (size_t i = 0; i < self->script->phrases.count; i++) {
+        slice word = string_list_get(&self->script->texts, i);
+        bool in_single_quotes =
+            word.size > 2 && word.bytes[0] == '\'' && word.bytes[word.size - 1] == '\'';
+        if (self->script->phrases.at[i].bare &&
+            (in_single_quotes || slice_starts_with(word, "//"))) {
+            WARN(self, self->script->phrases.at[i].at,
+                 "this line is an exit, to the letter; comments start with #, and quotes are "
+                 "double");
+        }
+    }
+}
+
+void check_phrases(const checker *self) {
     const script *source = self->script;
-    directions persistent = {0};
-    add_directions(source, source->persistent.at, (span){0, (uint32_t)source->persistent.count},
-                   &persistent);
-    directions all = persistent;
-    add_directions(source, source->own.at, (span){0, (uint32_t)source->own.count}, &all);
-
-    span fresh = {0, 0}; /* the persistent entries that stand in this phase */
+    span fresh = {0, 0}; /* the persistent entries that are written in this phase */
     for (int32_t phase = 0; (size_t)phase < source->phases.count; phase++) {
-        const script_phase *in = &source->phases.at[phase];
-        fresh = (span){fresh.end, in->persistent.end};
-        check_entries(self, phase, source->persistent.at, fresh, &all);
-        directions beside = persistent;
-        add_directions(source, source->own.at, in->own, &beside);
-        check_entries(self, phase, source->own.at, in->own, &beside);
+        fresh = (span){fresh.end, source->phases.at[phase].persistent.end};
+        check_entries(self, phase, source->persistent.at, fresh);
+        check_entries(self, phase, source->own.at, source->phases.at[phase].own);
     }
+    check_bare_words(self);
     check_phases(self);
-}
-
-static void check_short_bans(const checker *self) {
-    const string_list *bans = &self->options->texts[OPT_banned_strings];
-    size_t count = 0;
-    slice example = {0};
-    for (size_t i = 0; !self->rules->bans.words && i < string_list_count(bans); i++) {
-        slice ban = string_list_get(bans, i);
-        if (ban_is_short_word(ban) && count++ == 0) {
-            example = ban;
-        }
-    }
-    if (count > 0) {
-        WARN(self, ((source_place){0, 0}),
-             "%zu banned string%s under four letters, such as \"%.*s\", and will match inside many "
-             "words; set ban_match to word to ban whole words only",
-             count, count == 1 ? " is" : "s are", EXCERPT(example.bytes, example.size));
-    }
-}
-
-static void check_order(const checker *self) {
-    sampler_order order = order_of_options(self->options);
-    unsigned warned = order.members | 1U << SAMPLER_COUNT;
-    for (size_t i = 0; i < SETTING_COUNT + self->script->deltas.count; i++) {
-        const script_delta *delta =
-            i < SETTING_COUNT ? NULL : &self->script->deltas.at[i - SETTING_COUNT];
-        option_id id = delta ? delta->setting : (option_id)i;
-        sampler_id sampler = sampler_of_setting(id);
-        if ((delta || self->options->number[id] != option_table[id].fallback) &&
-            !(warned >> sampler & 1)) {
-            warned |= 1U << sampler;
-            WARN(self, delta ? delta->at : (source_place){0},
-                 "%s has no effect: `samplers` leaves out %s", option_table[id].name,
-                 sampler_name(sampler));
-        }
-    }
-}
-
-void check_rules(const reins_rules *rules, const reins_options *options, findings to) {
-    checker self = {rules, &rules->script, options, to};
-    check_script(&self);
-    check_short_bans(&self);
-    check_order(&self);
-}
-
-reins_status reins_check(const reins_vocab *vocab, const reins_options *options,
-                         reins_finding_sink sink, void *user) {
-    findings to = {sink, user};
-    if (script_report_errors(options_slice(options, OPT_script), to)) {
-        return REINS_ERROR_INPUT;
-    }
-    reins_error error;
-    generation_config config;
-    reins_rules *rules = config_read(&config, options, &error) == REINS_OK
-                             ? reins_rules_new(vocab, options, &error)
-                             : NULL;
-    if (!rules) {
-        sink(user, &error);
-        return error.status;
-    }
-    check_rules(rules, options, to);
-    reins_rules_free(rules);
-    return REINS_OK;
 }

@@ -1,0 +1,27 @@
+/* What the parts of the check share. */
+#ifndef REINS_CHECKER_H
+#define REINS_CHECKER_H
+
+#include "core/rules.h"
+
+typedef struct {
+    const reins_rules *rules;
+    const script *script;
+    const reins_options *options;
+    findings to;
+} checker;
+
+#define WARN(self, place, ...)                                                                     \
+    do {                                                                                           \
+        reins_error warning;                                                                       \
+        error_write(&warning, REINS_OK, (place).line, (place).column, __VA_ARGS__);                \
+        (self)->to.sink((self)->to.user, &warning);                                                \
+    } while (0)
+
+/* Exits that can't match, and forced phrases that won't do what was meant. */
+void check_phrases(const checker *self);
+
+/* Settings and deltas that have no effect. */
+void check_settings(const checker *self);
+
+#endif

@@ -1,0 +1,5 @@
+#include "reins.h"
+
+const char *reins_version(void) {
+    return REINS_VERSION;
+}
