@@ -123,6 +123,28 @@ static void a_rewind_costs_no_forward_pass(void **state) {
     reins_vocab_free(vocab);
 }
 
+static void a_position_is_decoded_again_where_kept_logits_fall_short(void **state) {
+    (void)state;
+    reins_vocab *vocab = syllable_vocab();
+    for (int top_k = 0; top_k <= 40; top_k += 40) {
+        /* A forced token needs few logits. Its replacement needs all of them, unless top-k is on.
+         */
+        reins_options *options = reins_options_new();
+        set_option(options, "script", "(\"kama\" : 999)");
+        set_option(options, "banned_strings", "kama");
+        set_option(options, "top_k", "%d", top_k);
+        set_option(options, "max_tokens", "2");
+        set_option(options, "seed", "1");
+        scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
+        token_list prompt = prompt_of(&(reins_token){1}, 1);
+        result out = generate(&model, options, &prompt);
+        must(out.rewinds == 1 && out.tokens.count == 2 && out.passes == (top_k > 0 ? 2 : 3));
+        result_free(&out);
+        reins_options_free(options);
+    }
+    reins_vocab_free(vocab);
+}
+
 static void the_context_bounds_prompt_and_output(void **state) {
     (void)state;
     reins_token ids[20] = {0};
@@ -170,6 +192,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(sequences_in_one_batch_write_what_they_write_alone),
         cmocka_unit_test(a_rewind_costs_no_forward_pass),
+        cmocka_unit_test(a_position_is_decoded_again_where_kept_logits_fall_short),
         cmocka_unit_test(the_context_bounds_prompt_and_output),
         cmocka_unit_test(a_failure_keeps_the_text_so_far),
     };
