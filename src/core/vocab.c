@@ -25,13 +25,14 @@ static reins_token *table_slot(const reins_vocab *vocab, slice text) {
 static bool copy_pieces(reins_vocab *vocab, const reins_piece *pieces) {
     size_t total = 0;
     for (reins_token token = 0; token < vocab->count; token++) {
-        total += pieces[token].size;
+        total += pieces[token].size > sizeof vocab->pieces->few_bytes ? pieces[token].size : 0;
     }
     size_t slots = 2;
     while (slots < 2 * (size_t)vocab->count) {
         slots *= 2;
     }
-    vocab->pieces = calloc((size_t)vocab->count, sizeof *vocab->pieces);
+    vocab->pieces =
+        aligned_alloc(sizeof *vocab->pieces, (size_t)vocab->count * sizeof *vocab->pieces);
     vocab->bytes = malloc(total + 1);
     vocab->table = malloc(slots * sizeof *vocab->table);
     if (!vocab->pieces || !vocab->bytes || !vocab->table) {
@@ -43,14 +44,15 @@ static bool copy_pieces(reins_vocab *vocab, const reins_piece *pieces) {
     char *next = vocab->bytes;
     for (reins_token token = 0; token < vocab->count; token++) {
         reins_piece piece = pieces[token];
-        if (piece.size > 0) {
-            memcpy(next, piece.bytes, piece.size);
-        }
-        piece.bytes = next;
-        next += piece.size;
-        piece.flags |=
+        vocab_piece *kept = &vocab->pieces[token];
+        char *place = piece.size > sizeof kept->few_bytes ? next : kept->few_bytes;
+        uint32_t implied =
             piece.flags & (REINS_PIECE_HIDDEN | REINS_PIECE_END) ? REINS_PIECE_SPECIAL : 0;
-        vocab->pieces[token] = piece;
+        *kept = (vocab_piece){place, piece.size, piece.flags | implied, {0}};
+        if (piece.size > 0) {
+            memcpy(place, piece.bytes, piece.size);
+        }
+        next += place == next ? piece.size : 0;
         vocab->longest = MAX(vocab->longest, piece.size);
         reins_token *slot = table_slot(vocab, vocab_text(vocab, token));
         *slot = *slot == REINS_NO_TOKEN ? token : *slot;

@@ -7,10 +7,17 @@
 
 typedef ARRAY(reins_token) token_list;
 
+/* Most tokens are short, and keeping their bytes here saves a cache miss for each one generated. */
+typedef struct {
+    _Alignas(32) const char *bytes;
+    uint32_t size, flags;
+    char few_bytes[16];
+} vocab_piece;
+
 struct reins_vocab {
     int32_t count;
-    reins_piece *pieces;
-    char *bytes;        /* what the pieces point into */
+    vocab_piece *pieces;
+    char *bytes;        /* what the longer pieces point into */
     uint32_t longest;   /* bytes in the longest piece */
     token_list ends;    /* the tokens that end generation */
     reins_token *table; /* open addressing, from bytes to the first token that spells them */
