@@ -44,18 +44,22 @@ reins_status file_read(const char *path, buffer *out, reins_error *error) {
 reins_status text_file_read(const char *path, buffer *out, reins_error *error) {
     TRY(file_read(path, out, error));
     size_t valid = strnlen(out->at, utf8_valid_prefix(out->at, out->count));
-    size_t kept = 0;
-    size_t line = 1;
-    for (size_t at = slice_starts_with((slice){out->at, valid}, "\uFEFF") ? 3 : 0; at < valid;
-         at++) {
-        line += out->at[at] == '\n';
-        if (out->at[at] != '\r' || out->at[at + 1] != '\n') {
-            out->at[kept++] = out->at[at];
-        }
-    }
     if (valid < out->count) {
+        size_t line = 1;
+        for (size_t at = 0; at < valid; at++) {
+            line += out->at[at] == '\n';
+        }
         return error_input(error, "%s:%zu: byte 0x%02X is not UTF-8 text; save the file as UTF-8",
                            name_of(path), line, (uint8_t)out->at[valid]);
+    }
+    const char *rest = out->at + (slice_starts_with((slice){out->at, valid}, "\uFEFF") ? 3 : 0);
+    size_t kept = 0;
+    while (*rest) {
+        rest += rest[0] == '\r' && rest[1] == '\n';
+        size_t size = 1 + strcspn(rest + 1, "\r");
+        memmove(out->at + kept, rest, size);
+        kept += size;
+        rest += size;
     }
     out->count = kept;
     out->at[kept] = '\0';

@@ -20,14 +20,40 @@ typedef struct {
 static int compare_words(const void *left, const void *right) {
     const sorted_word *a = left;
     const sorted_word *b = right;
-    if (a->head != b->head) {
-        return a->head < b->head ? -1 : 1;
-    }
     int order = memcmp(a->bytes, b->bytes, MIN(a->size, b->size));
     if (order != 0) {
         return order;
     }
     return a->size != b->size ? (a->size < b->size ? -1 : 1) : a->index - b->index;
+}
+
+static uint8_t byte_at(const sorted_word *word, uint32_t depth) {
+    return depth < 8 ? (uint8_t)(word->head >> (56 - 8 * depth)) : word->bytes[depth];
+}
+
+/* A radix sort by head leaves qsort only the short runs that share one. `words` has room for twice
+ * `count`. */
+static void sort_by_bytes(sorted_word *words, size_t count) {
+    for (uint32_t depth = 8; depth-- > 0;) {
+        const sorted_word *from = depth % 2 ? words : words + count;
+        sorted_word *to = depth % 2 ? words + count : words;
+        size_t starts[257] = {0};
+        for (size_t i = 0; i < count; i++) {
+            starts[byte_at(&from[i], depth) + 1]++;
+        }
+        for (int byte = 0; byte < 256; byte++) {
+            starts[byte + 1] += starts[byte];
+        }
+        for (size_t i = 0; i < count; i++) {
+            to[starts[byte_at(&from[i], depth)]++] = from[i];
+        }
+    }
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && words[end].head == words[first].head) {
+            end++;
+        }
+        qsort(words + first, end - first, sizeof *words, compare_words);
+    }
 }
 
 /* Sorts the words, assigns the columns, and returns the number of nodes. */
@@ -45,13 +71,13 @@ static size_t sort_words(automaton *self, const string_list *words, sorted_word 
             }
         }
     }
-    qsort(sorted, count, sizeof *sorted, compare_words);
+    sort_by_bytes(sorted, count);
 
     size_t nodes = 1;
     for (size_t i = 0; i < count; i++) {
         uint32_t shared = 0;
         while (i > 0 && shared < MIN(sorted[i - 1].size, sorted[i].size) &&
-               sorted[i - 1].bytes[shared] == sorted[i].bytes[shared]) {
+               byte_at(&sorted[i - 1], shared) == byte_at(&sorted[i], shared)) {
             shared++;
         }
         nodes += sorted[i].size - shared;
@@ -81,9 +107,9 @@ static void expand(automaton *self, const sorted_word *sorted, word_range *range
     }
     uint32_t child = node->first_child;
     for (; range.first < range.end; child++) {
-        uint8_t label = sorted[range.first].bytes[range.depth];
+        uint8_t label = byte_at(&sorted[range.first], range.depth);
         ranges[child] = (word_range){range.first, range.first, range.depth + 1};
-        while (range.first < range.end && sorted[range.first].bytes[range.depth] == label) {
+        while (range.first < range.end && byte_at(&sorted[range.first], range.depth) == label) {
             ranges[child].end = ++range.first;
         }
         self->nodes[child].label = label;
@@ -99,7 +125,7 @@ static void expand(automaton *self, const sorted_word *sorted, word_range *range
 bool automaton_build(automaton *self, const string_list *words) {
     size_t count = string_list_count(words);
     *self = (automaton){.words = malloc((count + 1) * sizeof *self->words)};
-    sorted_word *sorted = malloc((count + 1) * sizeof *sorted);
+    sorted_word *sorted = calloc(2 * count + 1, sizeof *sorted);
     if (!sorted) {
         return false;
     }

@@ -54,6 +54,14 @@ bool utf8_flush(utf8_decoder *decoder) {
 size_t utf8_valid_prefix(const char *bytes, size_t size) {
     size_t at = 0;
     while (at < size) {
+        uint64_t eight = UINT64_MAX;
+        if (size - at >= sizeof eight) {
+            memcpy(&eight, bytes + at, sizeof eight);
+        }
+        if (!(eight & 0x8080808080808080U)) {
+            at += sizeof eight;
+            continue;
+        }
         int32_t character;
         ptrdiff_t step = bytes[at] & 0x80 ? read_character(bytes + at, size - at, &character) : 1;
         if (step < 0) {
