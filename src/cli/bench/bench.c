@@ -75,7 +75,9 @@ static reins_status run_trial(const bench_run *self, trial *next, reins_error *e
         return error_memory(error);
     }
     for (size_t i = 0; is->has_history && i < self->text.count; i++) {
-        reins_token token = is->period ? (reins_token)(i % (size_t)is->period) : self->text.at[i];
+        int place = is->period ? (int)(i % (size_t)is->period) : 0;
+        bool loops = is->period && !(is->varies && place == is->period - 1);
+        reins_token token = loops ? place : self->text.at[i];
         next->history.at[next->history.count++] = token % self->vocab->count;
     }
     TRY(bench_case_configure(is, next->ours, error));

@@ -23,11 +23,12 @@ const bench_case bench_cases[] = {
     {.name = "few_bans", .settings = "", .bans = 10},
     {.name = "many_bans", .settings = "", .bans = MANY_BANS},
     {.name = "dry_xtc", .settings = DRY_XTC, .has_history = true},
-    {"everything", EVERYTHING "12", MANY_BANS, true, 0, true},
-    {"everything_8", EVERYTHING "8", MANY_BANS, true, 0, true},
-    {"everything_4", EVERYTHING "4", MANY_BANS, true, 0, true},
-    {"one_token", EVERYTHING "12", MANY_BANS, true, 1, true},
-    {"short_cycle", EVERYTHING "12", MANY_BANS, true, 7, true},
+    {"everything", EVERYTHING "12", MANY_BANS, true, 0, true, false},
+    {"everything_8", EVERYTHING "8", MANY_BANS, true, 0, true, false},
+    {"everything_4", EVERYTHING "4", MANY_BANS, true, 0, true, false},
+    {"one_token", EVERYTHING "12", MANY_BANS, true, 1, true, false},
+    {"short_cycle", EVERYTHING "12", MANY_BANS, true, 7, true, false},
+    {"table", EVERYTHING "12", MANY_BANS, true, 8, true, true},
     {0},
 };
 

@@ -13,6 +13,7 @@ typedef struct {
     bool has_history;
     int period;     /* of a history that is one loop, or 0 */
     bool is_loaded; /* it has a script, and libllama runs its defaults */
+    bool varies;    /* the loop's last token comes from the text */
 } bench_case;
 
 /* Ends with a case without a name. */
