@@ -20,7 +20,7 @@ have "${CC:-cc}" || [ -n "${CC:-}" ] ||
 unset MAKEFLAGS MFLAGS MAKELEVEL
 
 # Configuring takes a moment only, and doing it every time lets LLAMA_DIR change.
-sh setup/cmake.sh cmake -S . -B "$folder" -DCMAKE_TARGET_MESSAGES=OFF \
+sh setup/cmake.sh cmake -S . -B "$folder" --no-warn-unused-cli -DCMAKE_TARGET_MESSAGES=OFF \
     -DREINS_INSTALL_MISSING=ON -DLLAMA_DIR:STRING="${LLAMA_DIR:-}" "$@" >/dev/null
 [ "$target" = none ] ||
     sh setup/cmake.sh cmake --build "$folder" --target "$target" \

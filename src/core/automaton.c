@@ -28,7 +28,7 @@ static int compare_words(const void *left, const void *right) {
 }
 
 static uint8_t byte_at(const sorted_word *word, uint32_t depth) {
-    return depth < 8 ? (uint8_t)(word->head >> (56 - 8 * depth)) : word->bytes[depth];
+    return (uint8_t)(depth < 8 ? word->head >> (56 - 8 * depth) : word->bytes[depth]);
 }
 
 /* A radix sort by head leaves qsort only the short runs that share one. `words` has room for twice
