@@ -8,6 +8,22 @@ static struct {
     long runs, rewinds, dead_ends, later_phases, repeats;
 } met;
 
+/* The promise itself, checked on the output alone: spelled afresh, it holds no banned string. */
+static void expect_nothing_banned(const world *in, const result *real) {
+    /* Up to the first special token that is shown, which bans don't see. A bad byte spells U+FFFD.
+     */
+    token_list bytes = {0};
+    for (const char *at = text_of(&real->text); *at && *at != '<'; at++) {
+        bool replaced = strncmp(at, "\uFFFD", 3) == 0;
+        reins_token token = vocab_find(in->vocab, replaced ? slice_of("\xFF") : (slice){at, 1});
+        must(token != REINS_NO_TOKEN && array_push(&bytes, token));
+        at += replaced ? 2 : 0;
+    }
+    bool whole = !strchr(text_of(&real->text), '<');
+    require(reference_ban(in, &bytes, UNCUT, whole) < 0, "%s", text_of(&real->text));
+    array_free(&bytes);
+}
+
 static void same_as_the_reference(dice *from) {
     world in;
     world_make(&in, from);
@@ -30,6 +46,8 @@ static void same_as_the_reference(dice *from) {
         must(real.tokens.at[i] == slow.tokens.at[i]);
     }
     must(in.forgets || real.passes <= slow.passes);
+
+    expect_nothing_banned(&in, &real);
 
     met.runs++;
     met.rewinds += real.rewinds;
