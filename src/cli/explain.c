@@ -46,12 +46,6 @@ static reins_status read_tokens(const reins_options *options, const reins_vocab 
     return status;
 }
 
-static void print_event(void *user, const char *json, size_t size) {
-    (void)user;
-    (void)fwrite(json, 1, size, stdout);
-    (void)putchar('\n');
-}
-
 static reins_status follow(const invocation *call, const reins_rules *rules,
                            const token_list *tokens, reins_error *error) {
     reins_generation *generation = reins_generation_new(rules, call->options, NULL, 0, error);
@@ -59,7 +53,7 @@ static reins_status follow(const invocation *call, const reins_rules *rules,
         return error->status;
     }
     bool json = options_on(call->options, OPT_json);
-    reins_generation_trace(generation, json ? print_event : account_event, NULL);
+    reins_generation_trace(generation, json ? write_event : account_event, stdout);
     if (!json) {
         account_begin();
     }

@@ -14,10 +14,6 @@ typedef struct {
     reins_error *error;
 } loader;
 
-static bool ends_with(slice text, char last) {
-    return text.size > 0 && text.bytes[text.size - 1] == last;
-}
-
 /* Whether the text is a number, or a comment, after any separators of a table's columns. */
 static bool is_annotation(slice text) {
     text = slice_trim(text);
@@ -43,20 +39,17 @@ static const char *doubt_bare(slice line, slice without_comma) {
         slice_is_name(line, slice_of("["))) {
         return "JSON after other lines; a JSON list must be the whole file";
     }
-    slice text = without_comma;
-    if ((slice_starts_with(text, "'") && text.size > 2 && ends_with(text, '\'')) ||
-        (slice_starts_with(text, "“") && text.size > 6 &&
-         slice_starts_with(slice_from(text, text.size - 3), "”"))) {
+    if (slice_is_between(without_comma, "'", "'") || slice_is_between(without_comma, "“", "”")) {
         return "single or typographic quotes around an entry; use straight double ones, outside "
-               "these "
-               "if they are to be banned too";
+               "these if they are to be banned too";
     }
     return NULL;
 }
 
 /* Takes the quotes off a line, or returns why the line is ambiguous. */
 static const char *unquote(slice *line) {
-    slice quoted = ends_with(*line, ',') ? slice_trim((slice){line->bytes, line->size - 1}) : *line;
+    slice quoted =
+        slice_ends_with(*line, ",") ? slice_trim((slice){line->bytes, line->size - 1}) : *line;
     if (!slice_starts_with(*line, "\"")) {
         return doubt_bare(*line, quoted);
     }
@@ -64,7 +57,7 @@ static const char *unquote(slice *line) {
     if (!slice_contains(after, slice_of("\""))) {
         return "this quote is never closed";
     }
-    if (!ends_with(quoted, '"')) {
+    if (!slice_ends_with(quoted, "\"")) {
         /* It may only start with a quotation: "I know," she said */
         slice_split(&after, "\"", &quoted);
         return is_annotation(after)

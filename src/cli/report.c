@@ -4,6 +4,7 @@
 #include "core/utf8.h"
 
 #include <errno.h>
+#include <math.h>
 #include <stdarg.h>
 #include <unistd.h>
 
@@ -55,6 +56,15 @@ void print_model_text(slice text) {
         (void)fwrite(text.bytes, 1, text.size, stdout);
     }
     (void)fflush(stdout);
+}
+
+json_t *figure_of(double value) {
+    return json_real(round(value * 1e3) / 1e3);
+}
+
+void write_event(void *file, const char *json, size_t size) {
+    (void)fwrite(json, 1, size, file);
+    (void)fputc('\n', file);
 }
 
 reins_status print_json(json_t *value, reins_error *error) {

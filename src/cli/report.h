@@ -19,6 +19,12 @@ void report_finding(FILE *to, const char *file, const reins_error *finding);
  * are shown and not obeyed. */
 void print_model_text(slice text);
 
+/* A measured figure, to three decimals. */
+json_t *figure_of(double value);
+
+/* A reins_trace_sink that writes JSON Lines to the FILE that `file` is. */
+void write_event(void *file, const char *json, size_t size);
+
 /* Prints a value on one line of standard output, and releases it. */
 reins_status print_json(json_t *value, reins_error *error);
 

@@ -29,13 +29,7 @@ static void take_text(void *user, slice text) {
 }
 
 static void take_event(void *user, const char *json, size_t size) {
-    run *self = user;
-    (void)fwrite(json, 1, size, self->trace);
-    (void)fputc('\n', self->trace);
-}
-
-static double to_microseconds(double milliseconds) {
-    return round(milliseconds * 1e3) / 1e3;
+    write_event(((run *)user)->trace, json, size);
 }
 
 static json_t *choice_of(reins_choice choice) {
@@ -70,9 +64,9 @@ static json_t *result_of(const run *self, const job *done, const char *failure) 
         json_pack("{sI sI si si}", "forward_passes", (json_int_t)done->stats.forward_passes,
                   "rewinds", (json_int_t)reins_generation_stat(done->generation, "rewinds"),
                   "drafted", 0, "accepted", 0);
-    json_t *timings = json_pack("{sf sf sf}", "prompt_ms", to_microseconds(done->stats.prompt_ms),
-                                "generate_ms", to_microseconds(done->stats.generate_ms),
-                                "control_ms", to_microseconds(done->stats.control_ms));
+    json_t *timings = json_pack("{so so so}", "prompt_ms", figure_of(done->stats.prompt_ms),
+                                "generate_ms", figure_of(done->stats.generate_ms), "control_ms",
+                                figure_of(done->stats.control_ms));
     return json_pack("{ss% ss so ss sI so so so* ss*}", "text", self->text.at ? self->text.at : "",
                      self->text.count, "reasoning", "", "tokens", ids, "finish_reason",
                      failure ? "error" : finish_name(done->finish), "seed",

@@ -18,6 +18,17 @@ static inline bool slice_starts_with(slice text, const char *prefix) {
     return text.size >= strlen(prefix) && memcmp(text.bytes, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool slice_ends_with(slice text, const char *suffix) {
+    return text.size >= strlen(suffix) &&
+           slice_starts_with(slice_from(text, text.size - strlen(suffix)), suffix);
+}
+
+/* Whether the text is `opening`, then something, then `closing`. */
+static inline bool slice_is_between(slice text, const char *opening, const char *closing) {
+    return text.size > strlen(opening) + strlen(closing) && slice_starts_with(text, opening) &&
+           slice_ends_with(text, closing);
+}
+
 /* Equality of names as people type them: in any letter case, with `-` or `_`. */
 bool slice_is_name(slice a, slice b);
 

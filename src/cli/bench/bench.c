@@ -9,8 +9,6 @@
 #include "core/sampler/kernels.h"
 #include "engine/clock.h"
 
-#include <math.h>
-
 typedef struct {
     invocation *call;
     session loaded;
@@ -27,10 +25,6 @@ typedef struct {
     token_list history;
     timing taken;
 } trial;
-
-static json_t *figure(double value) {
-    return json_real(round(value * 1e3) / 1e3);
-}
 
 static reins_status print_row(const bench_run *self, const trial *done, reins_error *error) {
     const reins_options *options = self->call->options;
@@ -51,12 +45,12 @@ static reins_status print_row(const bench_run *self, const trial *done, reins_er
     }
     json_t *row =
         json_pack("{ss si so so so ss}", "case", done->is->name, "vocab", self->vocab->count,
-                  "reins_us", figure(taken->reins_us), "llama_us", figure(taken->llama_us),
-                  "read_us", figure(taken->read_us), "logits", self->logits);
+                  "reins_us", figure_of(taken->reins_us), "llama_us", figure_of(taken->llama_us),
+                  "read_us", figure_of(taken->read_us), "logits", self->logits);
     if (bans > 0) {
         json_object_set_new(row, "bans", json_integer((json_int_t)bans));
-        json_object_set_new(row, "load_ms", figure(taken->compile_ms));
-        json_object_set_new(row, "match_us", figure(taken->match_us));
+        json_object_set_new(row, "load_ms", figure_of(taken->compile_ms));
+        json_object_set_new(row, "match_us", figure_of(taken->match_us));
     }
     if (done->is->has_history) {
         const char *kind = done->is->period            ? "loop"
@@ -64,7 +58,7 @@ static reins_status print_row(const bench_run *self, const trial *done, reins_er
                                                        : "made up";
         json_object_set_new(row, "history", json_string(kind));
         json_object_set_new(row, "history_tokens", json_integer(options_int(options, OPT_history)));
-        json_object_set_new(row, "history_bytes", figure(taken->history_bytes));
+        json_object_set_new(row, "history_bytes", figure_of(taken->history_bytes));
     }
     return print_json(row, error);
 }
@@ -82,10 +76,6 @@ static reins_status run_trial(const bench_run *self, trial *next, reins_error *e
     }
     TRY(bench_case_configure(is, next->ours, error));
     TRY(bench_case_configure(is->is_loaded ? &bench_cases[0] : is, next->theirs, error));
-    if (next->theirs->number[OPT_temp] == 0) {
-        TRY(options_set(next->theirs, OPT_samplers, (slice){"", 0},
-                        error)); /* its greedy sampler */
-    }
 
     const char *list =
         is->bans == MANY_BANS ? options_text(self->call->options, OPT_ban_list) : NULL;

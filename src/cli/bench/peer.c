@@ -69,9 +69,7 @@ static void add_last(peer *self, const reins_options *options, const sampler_ord
         last = llama_sampler_init_adaptive_p(real(options, OPT_adaptive_target),
                                              real(options, OPT_adaptive_decay), SEED);
     } else {
-        last = order_has(order, SAMPLER_TEMPERATURE) || real(options, OPT_temp) > 0
-                   ? llama_sampler_init_dist(SEED)
-                   : llama_sampler_init_greedy();
+        last = llama_sampler_init_dist(SEED);
     }
     llama_sampler_chain_add(self->chain, last);
 }
@@ -83,6 +81,10 @@ bool peer_init(peer *self, const reins_options *options, int32_t vocab_size, int
         .candidates = malloc((size_t)vocab_size * sizeof *self->candidates),
         .vocab_size = vocab_size,
     };
+    if (real(options, OPT_temp) == 0) {
+        llama_sampler_chain_add(self->chain, llama_sampler_init_greedy());
+        return self->candidates != NULL;
+    }
     sampler_order order = order_of_options(options);
     for (int i = 0; i < order.count; i++) {
         bool runs = !options_on(options, OPT_mirostat) || order.at[i] < PENALTY_SAMPLERS;

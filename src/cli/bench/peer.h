@@ -13,7 +13,7 @@ typedef struct {
 } peer;
 
 /* `context` is what a window of -1 stands for. Without `vocab`, DRY has no sequence breakers.
- * A temperature of 0 that `samplers` leaves out gives the greedy sampler, which is quicker. Returns
+ * A temperature of 0 gives the greedy sampler alone, which is libllama's quickest. Returns
  * false if memory runs out; it is to be freed either way. */
 bool peer_init(peer *self, const reins_options *options, int32_t vocab_size, int32_t context,
                const struct llama_vocab *vocab);

@@ -186,8 +186,7 @@ static void check_entries(const checker *self, int32_t phase, const script_entry
 static void check_bare_words(const checker *self) {
     for (size_t i = 0; i < self->script->phrases.count; i++) {
         slice word = string_list_get(&self->script->texts, i);
-        bool in_single_quotes =
-            word.size > 2 && word.bytes[0] == '\'' && word.bytes[word.size - 1] == '\'';
+        bool in_single_quotes = slice_is_between(word, "'", "'");
         if (self->script->phrases.at[i].bare &&
             (in_single_quotes || slice_starts_with(word, "//"))) {
             WARN(self, self->script->phrases.at[i].at,

@@ -45,10 +45,11 @@ const reins_choice *draw_log_choices(const draw_log *self, int32_t position, int
     return *count > 0 ? self->choices.at + start : NULL;
 }
 
-bool choices_list(choice_list *out, pool *from, const softmax *of, int32_t count) {
+bool choices_list(choice_list *out, pool *from, int32_t count, softmax *of) {
     if (!array_reserve(out, (size_t)count + 1)) {
         return false;
     }
+    *of = mass_softmax(from);
     int32_t ranked = rank_between(from, rank_bound(from, count), INFINITY);
     out->count = 1;
     for (int32_t place = 0; place < MIN(ranked, count); place++) {

@@ -29,7 +29,8 @@ feedback draw_log_learnt(const draw_log *self);
 /* NULL, and a count of 0, where there are none. */
 const reins_choice *draw_log_choices(const draw_log *self, int32_t position, int32_t *count);
 
-/* Fills `out` with a place for the drawn token, then the pool's `count` most likely candidates. */
-bool choices_list(choice_list *out, pool *from, const softmax *of, int32_t count);
+/* Fills `out` with a place for the drawn token, then the pool's `count` most likely candidates, and
+ * `of` with the softmax that they are from. */
+bool choices_list(choice_list *out, pool *from, int32_t count, softmax *of);
 
 #endif

@@ -77,11 +77,8 @@ static bool draw(reins_generation *self, drawn *out) {
     int32_t count = self->config.n_probs;
     bool after = self->config.post_sampling_probs;
     softmax of = {0};
-    if (count > 0 && !after) {
-        of = mass_softmax(from);
-        if (!choices_list(choices, from, &of, count)) {
-            return false;
-        }
+    if (count > 0 && !after && !choices_list(choices, from, count, &of)) {
+        return false;
     }
     chain_input input = generation_input(self);
     chain run;
@@ -92,11 +89,8 @@ static bool draw(reins_generation *self, drawn *out) {
     }
     *out = (drawn){pool_token(from, slot), feedback_after(&run, slot),
                    count > 0 || run.learns != LEARNS_NOTHING};
-    if (count > 0 && after) {
-        of = mass_softmax(from);
-        if (!choices_list(choices, from, &of, count)) {
-            return false;
-        }
+    if (count > 0 && after && !choices_list(choices, from, count, &of)) {
+        return false;
     }
     if (count > 0) {
         float value = after ? pool_value(from, slot) : from->row[out->token];

@@ -20,7 +20,11 @@ static void unlist(chain *self) {
 }
 
 static int32_t listed_count(const chain *self) {
-    int32_t left = self->listed < self->pool->vocab_size ? mass_spread(self->pool).count : 0;
+    if (self->listed >= self->pool->vocab_size) {
+        return self->listed;
+    }
+    pool_need_all(self->pool);
+    int32_t left = pool_count(self->pool, POOL_LOWEST);
     return MAX(self->listed, left);
 }
 

@@ -217,7 +217,7 @@ static reins_status refuse_lookalike(reader *in, slice word) {
                            "an entry goes in brackets, as in (temp ~ 0.2); if this is an exit, put "
                            "it in double quotes");
     }
-    if (word.bytes[word.size - 1] == ')' &&
+    if (slice_ends_with(word, ")") &&
         (slice_contains(word, slice_of("~")) ||
          (slice_contains(word, slice_of("\"")) && slice_contains(word, slice_of(":"))))) {
         return reader_fail(in, in->at,
@@ -235,7 +235,7 @@ static reins_status parse_bare_exit(parser *self, span *exits) {
     if (slice_is_name(word, slice_of(">>"))) {
         return reader_fail(&self->in, at, "empty exit; a jump is written \"WORD\" >>");
     }
-    if (word.size > 3 && slice_starts_with(slice_from(word, word.size - 2), ">>")) {
+    if (word.size > 3 && slice_ends_with(word, ">>")) {
         slice before = slice_trim((slice){word.bytes, word.size - 2});
         word = before.size < word.size - 2 ? before : word;
     }

@@ -1,6 +1,7 @@
 #include "engine/llama/pieces.h"
 
 #include "core/error.h"
+#include "core/slice.h"
 
 #include <string.h>
 
@@ -23,9 +24,8 @@ static bool append_piece(const struct llama_vocab *vocab, llama_token token, buf
     }
 }
 
-static bool looks_like_markup(const char *bytes, size_t size) {
-    return size > 2 && ((bytes[0] == '<' && bytes[size - 1] == '>') ||
-                        (bytes[0] == '[' && bytes[size - 1] == ']'));
+static bool looks_like_markup(slice text) {
+    return slice_is_between(text, "<", ">") || slice_is_between(text, "[", "]");
 }
 
 static uint32_t flags_of(const struct llama_vocab *vocab, llama_token token, slice text) {
@@ -37,7 +37,7 @@ static uint32_t flags_of(const struct llama_vocab *vocab, llama_token token, sli
         return REINS_PIECE_SPECIAL | REINS_PIECE_HIDDEN;
     }
     /* Some models define runs of spaces or newlines this way, and bans must see those. */
-    if ((kind & LLAMA_TOKEN_ATTR_USER_DEFINED) && looks_like_markup(text.bytes, text.size)) {
+    if ((kind & LLAMA_TOKEN_ATTR_USER_DEFINED) && looks_like_markup(text)) {
         return REINS_PIECE_SPECIAL;
     }
     return 0;
