@@ -34,7 +34,8 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/core/*.c)
 add_library(reins_core STATIC ${core_sources})
 set_target_properties(reins_core PROPERTIES OUTPUT_NAME reins)
 target_include_directories(reins_core PUBLIC include src)
-target_link_libraries(reins_core PUBLIC deps::utf8proc m)
+target_compile_definitions(reins_core PUBLIC PCRE2_CODE_UNIT_WIDTH=8)
+target_link_libraries(reins_core PUBLIC deps::utf8proc deps::pcre2-8 m)
 
 # The decode loop knows a back end only by its table of functions, so it needs no libllama.
 file(GLOB engine_sources CONFIGURE_DEPENDS src/engine/*.c)

@@ -1,5 +1,5 @@
-# Defines the targets deps::utf8proc, deps::jansson, deps::cmocka, deps::curl and deps::llama, as far
-# as the enabled parts need them. They link by full path, from which CMake derives the rpaths.
+# Defines deps::llama and a target deps::NAME for each library of Libraries.cmake, as far as the
+# enabled parts need them. They link by full path, from which CMake derives the rpaths.
 # No search is cached, so a change to LLAMA_DIR or to the system shows at the next configure.
 
 option(REINS_INSTALL_MISSING "Install missing libraries from conda-forge into .deps/" OFF)
