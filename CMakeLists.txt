@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(reins VERSION 0.1.0 LANGUAGES C)
 
-option(REINS_PROGRAM "Build the engine and the reins program, which need libllama" ON)
+option(REINS_PROGRAM "Build the engine and the reins program, which need libllama and Rust" ON)
 option(REINS_TESTS "Build the tests" ON)
 option(REINS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(REINS_WERROR "Make compiler warnings errors" OFF)
@@ -49,10 +49,12 @@ if(REINS_PROGRAM)
   target_compile_definitions(reins_llama PRIVATE REINS_LLAMA_LIB_DIR="${REINS_LLAMA_LIB_DIR}")
   target_link_libraries(reins_llama PUBLIC reins_engine deps::llama Threads::Threads)
 
+  add_subdirectory(src/chat)
+
   file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
   add_executable(reins ${cli_sources})
   target_compile_definitions(reins PRIVATE REINS_DEFAULT_MODEL="${REINS_DEFAULT_MODEL}")
-  target_link_libraries(reins PRIVATE reins_llama deps::jansson deps::curl)
+  target_link_libraries(reins PRIVATE reins_llama reins_chat deps::jansson deps::curl)
 
   add_executable(reins-reference tools/reference.c src/cli/help.c)
   target_link_libraries(reins-reference PRIVATE reins_core)

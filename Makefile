@@ -30,7 +30,7 @@ neon: build
 	sh tests/neon/run.sh "$(BUILD)"
 
 lint:
-	@sh setup/build.sh "$(BUILD)" none $(CMAKE_FLAGS)
+	@sh setup/build.sh "$(BUILD)" reins_rust $(CMAKE_FLAGS)
 	@sh setup/lint.sh check "$(BUILD)"
 
 format:

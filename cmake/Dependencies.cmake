@@ -1,6 +1,6 @@
-# Defines deps::llama and a target deps::NAME for each library of Libraries.cmake, as far as the
-# enabled parts need them. They link by full path, from which CMake derives the rpaths.
-# No search is cached, so a change to LLAMA_DIR or to the system shows at the next configure.
+# Finds cargo, and defines deps::llama and a target deps::NAME for each library of Libraries.cmake,
+# as far as the enabled parts need them. They link by full path, from which CMake derives the
+# rpaths. No search is cached, so a change to LLAMA_DIR or to the system shows at the next configure.
 
 option(REINS_INSTALL_MISSING "Install missing libraries from conda-forge into .deps/" OFF)
 set(LLAMA_DIR "" CACHE STRING "llama.cpp: an install prefix, or a built source tree")
@@ -35,13 +35,14 @@ endfunction()
 
 if(REINS_PROGRAM)
   include(${CMAKE_CURRENT_LIST_DIR}/Llama.cmake)
+  include(${CMAKE_CURRENT_LIST_DIR}/Rust.cmake)
 endif()
 include(${CMAKE_CURRENT_LIST_DIR}/Libraries.cmake)
 
 # Reported together, so that one round of installing is enough.
-if(libraries_advice OR llama_advice)
+if(libraries_advice OR llama_advice OR rust_advice)
   message(FATAL_ERROR " Reins needs libraries that are not installed.\n"
-          "${libraries_advice}${llama_advice}"
+          "${libraries_advice}${llama_advice}${rust_advice}"
           " Or put micromamba, mamba or conda on the PATH, and `make` installs them into .deps/\n"
           " without root.")
 endif()

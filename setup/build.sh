@@ -1,7 +1,6 @@
 #!/bin/sh
 # Usage: build.sh FOLDER TARGET [CMAKE_OPTION...]
-# Configures FOLDER, which installs the libraries that are missing, and builds TARGET there. The
-# target `none` only configures.
+# Configures FOLDER, which installs the libraries that are missing, and builds TARGET there.
 . "$(dirname -- "$0")/common.sh"
 
 folder=$1
@@ -18,10 +17,10 @@ have "${CC:-cc}" || [ -n "${CC:-}" ] ||
 
 # CMake's makefiles are no part of the make that called us, and can't use its job server.
 unset MAKEFLAGS MFLAGS MAKELEVEL
+jobs=${JOBS:-$(cores)}
 
 # Configuring takes a moment only, and doing it every time lets LLAMA_DIR change.
 sh setup/cmake.sh cmake -S . -B "$folder" --no-warn-unused-cli -DCMAKE_TARGET_MESSAGES=OFF \
     -DREINS_INSTALL_MISSING=ON -DLLAMA_DIR:STRING="${LLAMA_DIR:-}" "$@" >/dev/null
-[ "$target" = none ] ||
-    sh setup/cmake.sh cmake --build "$folder" --target "$target" \
-        --parallel "${JOBS:-$(cores)}" >&2
+CARGO_BUILD_JOBS=$jobs sh setup/cmake.sh cmake --build "$folder" --target "$target" \
+    --parallel "$jobs" >&2

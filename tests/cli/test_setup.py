@@ -37,6 +37,7 @@ include(cmake/Dependencies.cmake)
 file(WRITE "${PROJECT_SOURCE_DIR}/found" "${REINS_LLAMA_LIB_DIR}")
 get_target_property(curl deps::curl INTERFACE_LINK_LIBRARIES)
 file(WRITE "${PROJECT_SOURCE_DIR}/found-curl" "${curl}")
+file(WRITE "${PROJECT_SOURCE_DIR}/found-cargo" "${cargo}")
 """
 
 TOOLS = "sh make cat dirname flock getconf grep ln mkdir nproc rm true uname"
@@ -61,7 +62,8 @@ class Checkout:
         self.system = folder / "system"
         for name in ("setup", "cmake"):
             shutil.copytree(ROOT / name, self.root / name)
-        shutil.copy(ROOT / "Makefile", self.root)
+        for name in ("Makefile", "src/chat/rust/Cargo.toml"):
+            write(self.root / name, (ROOT / name).read_text())
         write(self.root / "CMakeLists.txt", PROJECT)
         self.bin.mkdir()
         for tool in filter(None, map(shutil.which, TOOLS.split())):
@@ -85,12 +87,19 @@ class Checkout:
         return calls.read_text().splitlines() if calls.exists() else []
 
     def add_system_libraries(self):
-        for header in ("utf8proc.h", "jansson.h", "curl/curl.h"):
+        for header in ("utf8proc.h", "pcre2.h", "jansson.h", "curl/curl.h"):
             write(self.system / "include" / header)
-            write(self.system / "lib" / f"lib{Path(header).stem}.so")
+        for name in ("utf8proc", "pcre2-8", "jansson", "curl"):
+            write(self.system / "lib" / f"lib{name}.so")
+        add_cargo(self.system)
 
     def found_llama(self):
         return Path((self.root / "found").read_text()).resolve()
+
+
+def add_cargo(root, script="echo 'cargo 1.100.0 (0123abc 2027-01-01)'"):
+    write_program(root / "bin/cargo", f"#!/bin/sh\n{script}\n")
+    return (root / "bin/cargo").resolve()
 
 
 def add_llama(root, lib="lib", ggml_include="include", suffix=".so", api="llama_set_adapters_lora"):
@@ -119,7 +128,8 @@ def test_without_a_package_manager_it_says_what_to_install(checkout):
     write(checkout.system / "include/jansson.h")
     write(checkout.system / "lib/libjansson.so")
     advice = checkout.run("make", succeeds=False)
-    assert "apt install libutf8proc-dev libcurl4-openssl-dev Fedora" in advice
+    assert "apt install libutf8proc-dev libpcre2-dev libcurl4-openssl-dev Fedora" in advice
+    assert "Rust 1.87 or later" in advice
     assert "make LLAMA_DIR=" in advice
     assert "micromamba" in advice
 
@@ -134,6 +144,28 @@ def test_only_what_is_missing_comes_from_conda(checkout):
     lib = add_llama(checkout.root / ".deps/llama")
     checkout.run("make")
     assert (checkout.found_llama(), checkout.manager_calls()) == (lib, [call])
+
+
+@pytest.mark.parametrize(
+    "cargo", [None, "echo 'cargo 1.65.0'", "echo 'rustup: no default toolchain' >&2; exit 1"]
+)
+def test_rust_comes_from_conda_unless_a_recent_one_is_installed(checkout, cargo):
+    checkout.add_system_libraries()
+    add_llama(checkout.system)
+    checkout.add_manager("micromamba")
+    checkout.run("make")
+    assert checkout.manager_calls() == []
+
+    installed = add_cargo(checkout.system, cargo)
+    if not cargo:
+        installed.unlink()
+    assert "Rust 1.87 or later" in checkout.run("make", succeeds=False)
+    [call] = checkout.manager_calls()
+    assert call.endswith("/.deps/rust --override-channels --channel conda-forge rust>=1.87")
+
+    from_conda = add_cargo(checkout.root / ".deps/rust")
+    checkout.run("make")
+    assert Path((checkout.root / "found-cargo").read_text()).resolve() == from_conda
 
 
 def test_changing_llama_dir_takes_effect(checkout, tmp_path):
