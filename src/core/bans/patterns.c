@@ -1,0 +1,89 @@
+#include "core/bans/patterns.h"
+
+#include "core/error.h"
+#include "core/utf8.h"
+
+static reins_status translate(slice source, uint32_t flags, pcre2_code **code, reins_error *error) {
+    pcre2_compile_context *context = pcre2_compile_context_create(NULL);
+    if (!context) {
+        return error_memory(error);
+    }
+    /* What ends a line is otherwise a choice of whoever built PCRE2. */
+    pcre2_set_newline(context, PCRE2_NEWLINE_LF);
+    int fault;
+    PCRE2_SIZE offset;
+    *code = pcre2_compile((PCRE2_SPTR)source.bytes, source.size,
+                          flags | PCRE2_UTF | PCRE2_UCP | PCRE2_NEVER_BACKSLASH_C, &fault, &offset,
+                          context);
+    pcre2_compile_context_free(context);
+    if (*code) {
+        return REINS_OK;
+    }
+    if (fault == PCRE2_ERROR_HEAP_FAILED) {
+        return error_memory(error);
+    }
+    PCRE2_UCHAR reason[160];
+    pcre2_get_error_message(fault, reason, sizeof reason);
+    return error_input(error, "the pattern \"%.*s\" is invalid at character %zu: %s",
+                       EXCERPT(source.bytes, source.size),
+                       MAX(utf8_length(source.bytes, offset), 1), (const char *)reason);
+}
+
+/* `*code` is to be freed either way. */
+static reins_status compile(slice source, uint32_t flags, pcre2_code **code, reins_error *error) {
+    *code = NULL;
+    TRY(translate(source, flags, code, error));
+    pcre2_match_data *found = pcre2_match_data_create(1, NULL);
+    int outcome =
+        found ? pcre2_match(*code, (PCRE2_SPTR) "", 0, 0, 0, found, NULL) : PCRE2_ERROR_NOMEMORY;
+    pcre2_match_data_free(found);
+    if (outcome >= 0) {
+        return error_input(error, "the pattern \"%.*s\" matches the empty string",
+                           EXCERPT(source.bytes, source.size));
+    }
+    return outcome == PCRE2_ERROR_NOMEMORY ? error_memory(error) : REINS_OK;
+}
+
+reins_status ban_pattern_check(slice pattern, reins_error *error) {
+    pcre2_code *code;
+    reins_status status = compile(pattern, 0, &code, error);
+    pcre2_code_free(code);
+    return status;
+}
+
+static reins_status add_all(ban_patterns *self, const string_list *sources, uint32_t flags,
+                            reins_error *error) {
+    for (size_t i = 0; i < string_list_count(sources); i++) {
+        slice source = string_list_get(sources, i);
+        if (!array_push(&self->codes, NULL) ||
+            !string_list_add(&self->sources, source.bytes, source.size)) {
+            return error_memory(error);
+        }
+        TRY(compile(source, flags, array_last(&self->codes), error));
+        /* Where this fails, PCRE2 interprets the pattern, with the same results. */
+        (void)pcre2_jit_compile(*array_last(&self->codes),
+                                PCRE2_JIT_COMPLETE | PCRE2_JIT_PARTIAL_HARD);
+    }
+    return REINS_OK;
+}
+
+reins_status ban_patterns_compile(ban_patterns *self, const reins_options *options,
+                                  reins_error *error) {
+    const string_list *exact = &options->texts[OPT_banned_regex];
+    const string_list *caseless = &options->texts[OPT_banned_regex_case_insensitive];
+    if (string_list_count(exact) + string_list_count(caseless) > PATTERNS_MAX) {
+        return error_input(error,
+                           "there are more than %d patterns; give plain phrases as banned strings",
+                           PATTERNS_MAX);
+    }
+    TRY(add_all(self, exact, 0, error));
+    return add_all(self, caseless, PCRE2_CASELESS, error);
+}
+
+void ban_patterns_free(ban_patterns *self) {
+    for (size_t i = 0; i < self->codes.count; i++) {
+        pcre2_code_free(self->codes.at[i]);
+    }
+    array_free(&self->codes);
+    string_list_free(&self->sources);
+}
