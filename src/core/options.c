@@ -19,9 +19,13 @@ reins_options *reins_options_new(void) {
 }
 
 void reins_options_free(reins_options *options) {
-    for (option_id id = 0; options && id < OPTION_COUNT; id++) {
+    if (!options) {
+        return;
+    }
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
         string_list_free(&options->texts[id]);
     }
+    array_free(&options->rules_before_keyword);
     free(options);
 }
 
@@ -98,6 +102,17 @@ static reins_status store_text(const option_row *row, slice text, string_list *l
     return REINS_OK;
 }
 
+static reins_status store_keyword(reins_options *options, slice text, reins_error *error) {
+    option_id id = OPT_allowlist_keyword;
+    if (!array_room(&options->rules_before_keyword, 1)) {
+        return error_memory(error);
+    }
+    TRY(store_text(&option_table[id], text, &options->texts[id], error));
+    options->rules_before_keyword.at[options->rules_before_keyword.count++] =
+        string_list_count(&options->texts[OPT_allowlist_unicode_rule]);
+    return REINS_OK;
+}
+
 reins_status options_set(reins_options *options, option_id id, slice value, reins_error *error) {
     const option_row *row = &option_table[id];
     double number = 0;
@@ -115,7 +130,8 @@ reins_status options_set(reins_options *options, option_id id, slice value, rein
     case OPTION_TEXT:
     case OPTION_LIST:
         TRY(id == OPT_samplers ? order_parse(&(sampler_order){0}, value, error) : REINS_OK);
-        TRY(store_text(row, value, &options->texts[id], error));
+        TRY(id == OPT_allowlist_keyword ? store_keyword(options, value, error)
+                                        : store_text(row, value, &options->texts[id], error));
         break;
     }
     options->number[id] = number;

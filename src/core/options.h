@@ -86,6 +86,7 @@ struct reins_options {
     double number[OPTION_COUNT];     /* SWITCH, INTEGER, REAL, and the index of a CHOICE */
     string_list texts[OPTION_COUNT]; /* TEXT (at most one) and LIST */
     bool given[OPTION_COUNT];
+    ARRAY(size_t) rules_before_keyword; /* how allowlist keywords and rules were interleaved */
 };
 
 /* As reins_options_set, for any option of the table. */
