@@ -49,6 +49,7 @@ void random_allowlist(dice *from, allow_plan *plan, reins_options *options) {
     static const char *const pieces[] = {"a", " ", "b.", "é", "Aß", "’s", "歪", "a歪b", "É'"};
     *plan = (allow_plan){0};
     plan->keyword_count = one_in(from, 2) ? roll(from, PLAN_KEYWORDS_MAX + 1) : 0;
+    must(plan->keyword_count <= PLAN_KEYWORDS_MAX);
     for (int stage = 0; stage <= plan->keyword_count; stage++) {
         int count = roll(from, 4);
         count = MIN(count, PLAN_RULES_MAX - plan->rule_count);

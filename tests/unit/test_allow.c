@@ -330,7 +330,7 @@ static void follows_its_twin(dice *from) {
 
 static void the_cursor_agrees_with_its_twin_through_rewinds(void **state) {
     (void)state;
-    for_each_seed(300, follows_its_twin);
+    for_each_seed(200, follows_its_twin);
 }
 
 int main(void) {

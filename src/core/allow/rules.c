@@ -146,9 +146,8 @@ static bool build_stage(allow_rules *self, const compiler *work, size_t index) {
 
 static bool build(allow_rules *self, const compiler *work, size_t stage_count) {
     const reins_vocab *vocab = work->vocab;
-    self->stages = calloc(stage_count, sizeof *self->stages);
     self->listed = calloc((size_t)vocab->count, sizeof *self->listed);
-    if (!self->stages || !self->listed) {
+    if (!self->listed) {
         return false;
     }
     self->stage_count = (int32_t)stage_count;
@@ -201,7 +200,6 @@ void allow_rules_free(allow_rules *self) {
         alphabet_free(&self->stages[i].characters);
         free(self->stages[i].biases);
     }
-    free(self->stages);
     automaton_free(&self->keywords);
     free(self->listed);
     array_free(&self->carriers);

@@ -18,7 +18,7 @@ typedef struct {
 } allow_stage;
 
 typedef struct {
-    allow_stage *stages;
+    allow_stage stages[ALLOW_STAGES_MAX];
     int32_t stage_count; /* 0 if there is no allowlist, or it was only checked */
     automaton keywords;  /* word k ends stage k */
     int32_t delay;       /* leading tokens in which no keyword is looked for */
