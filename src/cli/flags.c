@@ -122,6 +122,9 @@ static reins_status apply_flag(invocation *call, flag given, reins_error *error)
     if (given.id == OPT_banned_string_file) {
         return list_file_load(given.value, call->options, OPT_banned_strings, error);
     }
+    if (given.id == OPT_banned_regex_file) {
+        return list_file_load(given.value, call->options, OPT_banned_regex, error);
+    }
     return REINS_OK;
 }
 

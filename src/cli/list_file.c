@@ -1,74 +1,32 @@
 #include "cli/list_file.h"
 
+#include "cli/list_line.h"
 #include "cli/list_skim.h"
 #include "cli/report.h"
 #include "cli/text_file.h"
-#include "core/number.h"
-#include "core/script/reader.h"
+#include "core/bans/patterns.h"
 #include "core/slice.h"
 
 typedef struct {
     const char *path;
     reins_options *options;
     option_id list;
+    list_kind kind;
     reins_error *error;
 } loader;
 
-/* Whether the text is a number, or a comment, after any separators of a table's columns. */
-static bool is_annotation(slice text) {
-    text = slice_trim(text);
-    text =
-        slice_trim(slice_from(text, slice_starts_with(text, ",") || slice_starts_with(text, ";")));
-    double number;
-    return number_parse(text, &number) || slice_starts_with(text, "#") ||
-           slice_starts_with(text, "//");
+/* A pattern is checked here as well as with the other rules, because its place is known here. */
+static reins_status add_entry(const loader *self, slice entry) {
+    TRY(options_set(self->options, self->list, entry, self->error));
+    return self->kind == LIST_OF_PATTERNS ? ban_pattern_check(entry, self->error) : REINS_OK;
 }
 
-/* Why a line that isn't in double quotes is more likely a piece of another format, or NULL. */
-static const char *doubt_bare(slice line, slice without_comma) {
-    slice entry = line;
-    slice rest = line;
-    slice_split(&rest, "\t", &entry);
-    if (is_annotation(rest)) {
-        return "more than an entry on this line; remove the other column";
+static reins_status add_json_entry(const loader *self, slice entry) {
+    if (self->kind == LIST_OF_PATTERNS && memchr(entry.bytes, '\b', entry.size)) {
+        return error_input(self->error,
+                           "in JSON, \\b is a backspace; write \\\\b for a word boundary");
     }
-    if (slice_starts_with(line, "```") && line.size > 3) {
-        return "a Markdown fence; remove it, or put it in double quotes to ban it";
-    }
-    if (slice_starts_with(line, "[\"") || slice_starts_with(line, "[[") ||
-        slice_is_name(line, slice_of("["))) {
-        return "JSON after other lines; a JSON list must be the whole file";
-    }
-    if (slice_is_between(without_comma, "'", "'") || slice_is_between(without_comma, "“", "”")) {
-        return "single or typographic quotes around an entry; use straight double ones, outside "
-               "these if they are to be banned too";
-    }
-    return NULL;
-}
-
-/* Takes the quotes off a line, or returns why the line is ambiguous. */
-static const char *unquote(slice *line) {
-    slice quoted =
-        slice_ends_with(*line, ",") ? slice_trim((slice){line->bytes, line->size - 1}) : *line;
-    if (!slice_starts_with(*line, "\"")) {
-        return doubt_bare(*line, quoted);
-    }
-    slice after = slice_from(*line, 1);
-    if (!slice_contains(after, slice_of("\""))) {
-        return "this quote is never closed";
-    }
-    if (!slice_ends_with(quoted, "\"")) {
-        /* It may only start with a quotation: "I know," she said */
-        slice_split(&after, "\"", &quoted);
-        return is_annotation(after)
-                   ? "more than an entry on this line; remove what follows the quotes"
-                   : NULL;
-    }
-    *line = (slice){quoted.bytes + 1, quoted.size - 2};
-    if (slice_contains(*line, slice_of("\",\"")) || slice_contains(*line, slice_of("\", \""))) {
-        return "several entries on one line; give each its own, or put [ and ] around the list";
-    }
-    return NULL;
+    return add_entry(self, entry);
 }
 
 static reins_status load_lines(const loader *self, slice text) {
@@ -78,11 +36,11 @@ static reins_status load_lines(const loader *self, slice text) {
         if (line.size == 0) {
             continue;
         }
-        const char *doubt = unquote(&line);
+        const char *doubt = list_line_read(&line, self->kind);
         if (doubt) {
             return error_input(self->error, "%s:%d: %s", self->path, number, doubt);
         }
-        reins_status status = options_set(self->options, self->list, line, self->error);
+        reins_status status = add_entry(self, line);
         if (status != REINS_OK) {
             return error_set(self->error, status, "%s:%d: %s", self->path, number,
                              self->error->message);
@@ -118,8 +76,9 @@ static reins_status parse_json(const loader *self, slice text, string_list *entr
     json_error_t fault;
     json_t *root = json_loadb(text.bytes, text.size, JSON_DECODE_INT_AS_REAL, &fault);
     if (!root) {
-        return error_input(self->error, "%s:%d:%d: not valid JSON: %s", self->path, fault.line,
-                           fault.column, fault.text);
+        bool escape = slice_starts_with(slice_of(fault.text), "invalid escape");
+        return error_input(self->error, "%s:%d:%d: not valid JSON: %s%s", self->path, fault.line,
+                           fault.column, fault.text, escape ? "; double each backslash" : "");
     }
     reins_status status = take_array(self, root, entries);
     json_decref(root);
@@ -130,7 +89,7 @@ static reins_status load_json(const loader *self, slice text) {
     string_list entries = {0};
     reins_status status = parse_json(self, text, &entries);
     for (size_t i = 0; status == REINS_OK && i < string_list_count(&entries); i++) {
-        status = options_set(self->options, self->list, string_list_get(&entries, i), self->error);
+        status = add_json_entry(self, string_list_get(&entries, i));
         if (status != REINS_OK) {
             (void)error_set(self->error, status, "%s: entry %zu: %s", self->path, i + 1,
                             self->error->message);
@@ -140,26 +99,22 @@ static reins_status load_json(const loader *self, slice text) {
     return status;
 }
 
-/* A first line such as [laughs] is an entry, not the start of JSON. */
-static bool is_json(slice text) {
+static bool is_json(slice text, list_kind kind) {
     text = slice_trim(text);
-    if (!slice_starts_with(text, "[") && !slice_starts_with(text, "{")) {
-        return false;
-    }
-    slice inside = slice_trim(slice_from(text, 1));
-    return inside.size == 0 || text.bytes[1] == '\n' || strchr("\"'[]}", inside.bytes[0]) ||
-           slice_starts_with(text, "[{") || typographic_quote(inside) > 0;
+    slice first;
+    return slice_line(&text, &first) && list_line_opens_json(slice_trim(first), kind);
 }
 
 reins_status list_file_load(const char *path, reins_options *options, option_id list,
                             reins_error *error) {
-    loader self = {path, options, list, error};
+    loader self = {path, options, list,
+                   list == OPT_banned_regex ? LIST_OF_PATTERNS : LIST_OF_PHRASES, error};
     size_t before = string_list_count(&options->texts[list]);
     buffer contents = {0};
     reins_status status = text_file_read(path, &contents, error);
     if (status == REINS_OK) {
         slice text = {contents.at, contents.count};
-        status = is_json(text) ? load_json(&self, text) : load_lines(&self, text);
+        status = is_json(text, self.kind) ? load_json(&self, text) : load_lines(&self, text);
     }
     array_free(&contents);
     if (status == REINS_OK && string_list_count(&options->texts[list]) == before) {

@@ -4,7 +4,7 @@
 
 #include "core/options.h"
 
-/* Adds the file's entries to a LIST option. */
+/* Adds the file's entries to banned_strings or banned_regex. */
 reins_status list_file_load(const char *path, reins_options *options, option_id list,
                             reins_error *error);
 
