@@ -26,6 +26,7 @@ void check_rules(const reins_rules *rules, const reins_options *options, finding
     check_settings(&self);
     check_phrases(&self);
     check_short_bans(&self);
+    check_lookalikes(&self);
 }
 
 reins_status reins_check(const reins_vocab *vocab, const reins_options *options,
