@@ -2,7 +2,7 @@
  *
  *   reins_vocab       the model's tokens                     immutable, shared between threads
  *   reins_options     settings by name                       mutable, one thread at a time
- *   reins_rules       script, bans and stops, compiled       immutable, shared between threads
+ *   reins_rules       script, bans, stops, tags, compiled    immutable, shared between threads
  *   reins_generation  one sequence being written             mutable, one thread at a time
  *
  * All control state of a generation is a function of the rules, the seed, the tokens so far and
@@ -151,13 +151,26 @@ REINS_API void reins_generation_free(reins_generation *generation);
 
 /* Chooses what follows. `logits` has one value for each token of the vocabulary, and is only read.
  * -INFINITY masks a token; NaN or +INFINITY is a failure that leaves the generation as it was.
- * After REINS_ERROR_MEMORY the generation can only be cancelled, read and freed. */
+ * After any other, such as a pattern that takes too much work, it can only be cancelled, read and
+ * freed. */
 REINS_API reins_status reins_generation_sample(reins_generation *generation, const float *logits,
                                                reins_step *step, reins_error *error);
 
 /* The text that has become safe to show since the last call: whole UTF-8 characters, never taken
  * back, followed by a NUL that `*size` doesn't count. Valid until the next call on `generation`. */
 REINS_API const char *reins_generation_release(reins_generation *generation, size_t *size);
+
+/* Later releases may add parts. */
+typedef enum reins_part {
+    REINS_PART_ANSWER = 0,
+    REINS_PART_REASONING = 1,
+    REINS_PART_TAG = 2 /* one that opens or closes reasoning */
+} reins_part;
+
+/* The same text, as far as it is all of one part, and not always followed by a NUL. Call it until
+ * `*size` is 0. */
+REINS_API const char *reins_generation_release_part(reins_generation *generation, size_t *size,
+                                                    reins_part *part);
 
 /* Adds a token that the host chose, and vouches for. Every control follows it, but a ban, a stop or
  * an ending that it completes only shows in the trace. It can be taken back until a later sample or

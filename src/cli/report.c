@@ -41,21 +41,21 @@ void report_finding(FILE *to, const char *file, const reins_error *finding) {
                   finding->message);
 }
 
-void print_model_text(slice text) {
-    bool terminal = isatty(STDOUT_FILENO);
+void print_model_text(FILE *to, slice text) {
+    bool terminal = isatty(fileno(to));
     for (size_t at = 0; terminal && at < text.size;) {
         size_t start = at;
         int32_t character = utf8_next(text.bytes, &at);
         if (character == '\n' || character == '\t') {
-            (void)putchar(character);
+            (void)fputc(character, to);
         } else {
-            put_printable(stdout, (slice){text.bytes + start, at - start});
+            put_printable(to, (slice){text.bytes + start, at - start});
         }
     }
     if (!terminal) {
-        (void)fwrite(text.bytes, 1, text.size, stdout);
+        (void)fwrite(text.bytes, 1, text.size, to);
     }
-    (void)fflush(stdout);
+    (void)fflush(to);
 }
 
 json_t *figure_of(double value) {

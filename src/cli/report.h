@@ -15,9 +15,9 @@ void report_note(const char *message);
 /* An error or a warning, as `file:line:column: error: message` where it has a place in `file`. */
 void report_finding(FILE *to, const char *file, const reins_error *finding);
 
-/* A model's text on standard output. On a terminal, control characters other than newline and tab
+/* A model's text. On a terminal, control characters other than newline and tab
  * are shown and not obeyed. */
-void print_model_text(slice text);
+void print_model_text(FILE *to, slice text);
 
 /* A measured figure, to three decimals. */
 json_t *figure_of(double value);

@@ -16,15 +16,21 @@ typedef struct {
     token_list prompt;
     engine engine;
     FILE *trace;
-    buffer text;
-    bool text_lost; /* memory ran out */
+    buffer text, reasoning;
+    bool line_is_open; /* on the screen */
+    bool text_lost;    /* memory ran out */
 } run;
 
-static void take_text(void *user, slice text) {
+/* The result is the answer, or for a raw prompt everything. The rest goes to standard error. */
+static void take_text(void *user, slice text, reins_part part) {
     run *self = user;
-    self->text_lost |= !buffer_append(&self->text, text.bytes, text.size);
+    bool is_result = part == REINS_PART_ANSWER || options_on(self->call->options, OPT_raw);
+    self->text_lost |=
+        (is_result && !buffer_append(&self->text, text.bytes, text.size)) ||
+        (part == REINS_PART_REASONING && !buffer_append(&self->reasoning, text.bytes, text.size));
     if (!options_on(self->call->options, OPT_json)) {
-        print_model_text(text);
+        print_model_text(is_result ? stdout : stderr, text);
+        self->line_is_open = text.bytes[text.size - 1] != '\n';
     }
 }
 
@@ -67,8 +73,9 @@ static json_t *result_of(const run *self, const job *done, const char *failure) 
     json_t *timings = json_pack("{so so so}", "prompt_ms", figure_of(done->stats.prompt_ms),
                                 "generate_ms", figure_of(done->stats.generate_ms), "control_ms",
                                 figure_of(done->stats.control_ms));
-    return json_pack("{ss% ss so ss sI so so so* ss*}", "text", self->text.at ? self->text.at : "",
-                     self->text.count, "reasoning", "", "tokens", ids, "finish_reason",
+    return json_pack("{ss% ss% so ss sI so so so* ss*}", "text", self->text.at ? self->text.at : "",
+                     self->text.count, "reasoning", self->reasoning.at ? self->reasoning.at : "",
+                     self->reasoning.count, "tokens", ids, "finish_reason",
                      failure ? "error" : finish_name(done->finish), "seed",
                      (json_int_t)reins_generation_stat(done->generation, "seed"), "stats", stats,
                      "timings", timings, "probabilities", probabilities_of(self, done, count),
@@ -77,7 +84,7 @@ static json_t *result_of(const run *self, const job *done, const char *failure) 
 
 static void print_summary(const run *self, const job *done) {
     /* End the line for the eye, without adding to the text that a pipe gets. */
-    if (self->text.count > 0 && *array_last(&self->text) != '\n') {
+    if (self->line_is_open) {
         (void)fputc('\n', stderr);
     }
     int32_t count;
@@ -145,7 +152,9 @@ static reins_status check_trace_path(const invocation *call, reins_error *error)
 static void note_what_wont_show(const run *self) {
     const reins_options *options = self->call->options;
     if (!self->loaded.model->can_truncate &&
-        (options->given[OPT_banned_strings] || options_on(options, OPT_seqrep_rewind_length))) {
+        (options->given[OPT_banned_strings] || options->given[OPT_banned_regex] ||
+         options->given[OPT_banned_regex_case_insensitive] ||
+         options_on(options, OPT_seqrep_rewind_length))) {
         report(
             "this model can't take tokens back, so a ban masks the token that would complete it");
     }
@@ -172,7 +181,8 @@ static reins_status generate(run *self, reins_error *error) {
                            &self->prompt,
                            take_text,
                            trace_path ? take_event : NULL,
-                           self};
+                           self,
+                           NULL};
     job *running;
     TRY(engine_init(&self->engine, self->loaded.model, error));
     TRY(engine_start(&self->engine, &request, &running, error));
@@ -199,5 +209,6 @@ reins_status command_run(invocation *call, reins_error *error) {
     session_close(&self.loaded);
     array_free(&self.prompt);
     array_free(&self.text);
+    array_free(&self.reasoning);
     return status;
 }

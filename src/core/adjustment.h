@@ -13,6 +13,8 @@ typedef enum {
     BY_IGNORE_EOS,
     BY_SCRIPT,
     BY_BAN,
+    BY_REASONING,
+    BY_GRAMMAR,
     BY_PENALTIES,
     BY_DRY,
     BY_SEQREP,

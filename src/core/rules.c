@@ -31,8 +31,11 @@ static reins_status add_bias(reins_rules *rules, slice entry, reins_error *error
 static reins_status compile(reins_rules *rules, const reins_options *options, reins_error *error) {
     TRY(script_parse(&rules->script, options_slice(options, OPT_script), error));
     TRY(script_compile(&rules->script, rules->vocab, error));
-    TRY(ban_strings_compile(&rules->bans, &options->texts[OPT_banned_strings],
+    TRY(ban_strings_compile(&rules->bans.strings, &options->texts[OPT_banned_strings],
                             options_chose(options, OPT_ban_match, "word"), error));
+    TRY(ban_patterns_compile(&rules->bans.patterns, options, error));
+    TRY(reasoning_tags_compile(&rules->tags, options, rules->vocab, error));
+    TRY(allow_rules_compile(&rules->allowed, options, rules->vocab, &rules->tags.specials, error));
     if (!automaton_build(&rules->stops, &options->texts[OPT_stop])) {
         return error_memory(error);
     }
@@ -62,7 +65,10 @@ reins_rules *reins_rules_new(const reins_vocab *vocab, const reins_options *opti
 void reins_rules_free(reins_rules *rules) {
     if (rules) {
         script_free(&rules->script);
-        ban_strings_free(&rules->bans);
+        ban_strings_free(&rules->bans.strings);
+        ban_patterns_free(&rules->bans.patterns);
+        reasoning_tags_free(&rules->tags);
+        allow_rules_free(&rules->allowed);
         automaton_free(&rules->stops);
         array_free(&rules->biases);
         breakers_free(&rules->breakers);

@@ -20,6 +20,13 @@ bool slice_contains(slice whole, slice part) {
     return memmem(whole.bytes, whole.size, part.bytes, part.size) != NULL;
 }
 
+bool slice_is_white_space(slice text) {
+    while (text.size > 0 && text.bytes[0] != '\0' && strchr(" \t\r\n", text.bytes[0])) {
+        text = slice_from(text, 1);
+    }
+    return text.size == 0;
+}
+
 size_t slice_blank(slice text) {
     if (text.size > 0 && text.bytes[0] != '\0' && strchr(" \t\r\n\f\v", text.bytes[0])) {
         return 1;

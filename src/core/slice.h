@@ -34,6 +34,9 @@ bool slice_is_name(slice a, slice b);
 
 bool slice_contains(slice whole, slice part);
 
+/* Whether it holds nothing but spaces, tabs and line ends. */
+bool slice_is_white_space(slice text);
+
 /* The size of the space, tab or other blank (a no-break space too) that `text` starts with, or 0.
  */
 size_t slice_blank(slice text);

@@ -9,11 +9,11 @@ void stop_watch_free(stop_watch *self) {
     array_free(&self->nodes);
 }
 
-bool stop_watch_push(stop_watch *self, const token_list *tokens) {
+bool stop_watch_push(stop_watch *self, const token_list *tokens, bool exempt) {
     slice piece = vocab_text(self->vocab, *array_last(tokens));
-    uint32_t node = *array_last(&self->nodes);
+    uint32_t node = exempt ? AUTOMATON_ROOT : *array_last(&self->nodes);
     self->matched = false;
-    for (uint32_t i = 0; i < piece.size; i++) {
+    for (uint32_t i = 0; !exempt && i < piece.size; i++) {
         node = automaton_step(self->finder, node, (uint8_t)piece.bytes[i]);
         int32_t word = self->finder->nodes[node].word;
         if (word != NO_WORD && !self->matched) {

@@ -51,6 +51,24 @@ bool utf8_flush(utf8_decoder *decoder) {
     return unfinished;
 }
 
+bool utf8_append(buffer *to, utf8_decoder *decoder, slice bytes, bool flush) {
+    /* At worst every byte, and the unfinished character before them, turns into 3. */
+    if (!array_room(to, 3 * bytes.size + UTF8_MAX + 1)) {
+        return false;
+    }
+    for (size_t i = 0; i < bytes.size; i++) {
+        int32_t characters[2];
+        int count = utf8_feed(decoder, (uint8_t)bytes.bytes[i], characters);
+        for (int c = 0; c < count; c++) {
+            to->count += utf8_encode(characters[c], to->at + to->count);
+        }
+    }
+    if (flush && utf8_flush(decoder)) {
+        to->count += utf8_encode(UTF8_REPLACEMENT, to->at + to->count);
+    }
+    return true;
+}
+
 size_t utf8_valid_prefix(const char *bytes, size_t size) {
     size_t at = 0;
     while (at < size) {

@@ -2,8 +2,8 @@
 #ifndef REINS_UTF8_H
 #define REINS_UTF8_H
 
-#include <stdbool.h>
-#include <stddef.h>
+#include "core/array.h"
+
 #include <stdint.h>
 
 enum { UTF8_REPLACEMENT = 0xFFFD, UTF8_MAX = 4 };
@@ -20,6 +20,10 @@ int utf8_feed(utf8_decoder *decoder, uint8_t byte, int32_t characters[2]);
 
 /* Gives up an unfinished character. Returns whether there was one, which stands for a U+FFFD. */
 bool utf8_flush(utf8_decoder *decoder);
+
+/* Appends the characters that `bytes` finish, and with `flush` gives up an unfinished one. Leaves
+ * room for a NUL. Returns false, with nothing changed, if memory runs out. */
+bool utf8_append(buffer *to, utf8_decoder *decoder, slice bytes, bool flush);
 
 /* The offset of the first byte that is not part of a valid character, or `size`. */
 size_t utf8_valid_prefix(const char *bytes, size_t size);

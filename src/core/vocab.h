@@ -49,6 +49,14 @@ typedef struct {
     uint32_t offset; /* bytes of that token before the place */
 } token_place;
 
+static inline bool place_is_before(token_place a, token_place b) {
+    return a.token < b.token || (a.token == b.token && a.offset < b.offset);
+}
+
+static inline token_place place_min(token_place a, token_place b) {
+    return place_is_before(a, b) ? a : b;
+}
+
 /* The place `distance` bytes before `from`, inside the token that holds the byte after it. */
 token_place vocab_step_back(const reins_vocab *vocab, const reins_token *tokens, token_place from,
                             size_t distance);

@@ -1,7 +1,7 @@
 #include "engine/engine.h"
 
 #include "core/error.h"
-#include "core/options.h"
+#include "core/generation/state.h"
 #include "engine/clock.h"
 
 #include <string.h>
@@ -72,6 +72,9 @@ reins_status engine_start(engine *self, const job_request *request, job **starte
     if (fresh->generation && !array_reserve(&fresh->tokens, prompt->count)) {
         (void)error_memory(&fresh->error);
     }
+    if (fresh->error.status == REINS_OK && request->grammar) {
+        (void)generation_use_grammar(fresh->generation, request->grammar, &fresh->error);
+    }
     reins_status status = fresh->error.status;
     if (status != REINS_OK) {
         (void)error_set(error, status, "%s", fresh->error.message);
@@ -96,9 +99,10 @@ void engine_retire(engine *self, job *done) {
 
 static void deliver(job *from) {
     slice text;
-    text.bytes = reins_generation_release(from->generation, &text.size);
-    if (text.size > 0) {
-        from->on_text(from->user, text);
+    reins_part part;
+    while ((text.bytes = reins_generation_release_part(from->generation, &text.size, &part)) &&
+           text.size > 0) {
+        from->on_text(from->user, text, part);
     }
     *(from->in_prompt ? &from->stats.prompt_ms : &from->stats.generate_ms) =
         clock_ms() - from->since;

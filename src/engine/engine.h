@@ -2,15 +2,20 @@
 #ifndef REINS_ENGINE_H
 #define REINS_ENGINE_H
 
+#include "core/grammar/grammar.h"
 #include "engine/backend.h"
+
+/* Gets each released piece of text. */
+typedef void (*text_sink)(void *user, slice text, reins_part part);
 
 typedef struct {
     const reins_rules *rules; /* must outlive the job */
     const reins_options *options;
     const token_list *prompt;
-    void (*on_text)(void *user, slice text); /* gets each released piece */
-    reins_trace_sink on_trace;               /* may be NULL */
+    text_sink on_text;
+    reins_trace_sink on_trace; /* may be NULL */
     void *user;
+    const grammar *grammar; /* may be NULL; must outlive the job */
 } job_request;
 
 typedef struct {
@@ -32,7 +37,7 @@ typedef struct {
     int32_t logits_at; /* in the current batch, or -1 */
     bool in_batch, in_prompt;
     double since; /* when the prompt, and then generation, began */
-    void (*on_text)(void *user, slice text);
+    text_sink on_text;
     void *user;
 } job;
 

@@ -11,21 +11,36 @@
 #define SHARED_SCRIPTS SOURCE_DIR "/../shared/scripts/"
 
 enum { LINES_MAX = 8, SKIPPED = 77 };
-enum { TEXT, STREAM, SHOWS, DREW, FINISH, REWINDS, TOKENS, PASSES, FINDING, EXPECTATIONS };
+enum {
+    TEXT,
+    ANSWER,
+    REASONING,
+    ERROR,
+    STREAM,
+    SHOWS,
+    DREW,
+    FINISH,
+    REWINDS,
+    TOKENS,
+    PASSES,
+    FINDING,
+    EXPECTATIONS
+};
 
 static const char *const expectation_names[EXPECTATIONS] = {
-    "text", "stream", "shows", "drew", "finish", "rewinds", "tokens", "passes", "finding"};
+    "text", "answer", "reasoning", "error",  "stream", "shows",
+    "drew", "finish", "rewinds",   "tokens", "passes", "finding"};
 
 typedef struct {
     reins_options *options;
-    buffer script, words;
+    buffer script, words, prompt;
     string_list wishes;
     bool can_only, cannot_truncate;
     bool expects[EXPECTATIONS];
     buffer expected[EXPECTATIONS], actual[EXPECTATIONS];
 
     reins_vocab *vocab;
-    token_list lines[LINES_MAX];
+    token_list prompt_tokens, lines[LINES_MAX];
 } test_case;
 
 static void append_unescaped(buffer *to, slice text) {
@@ -50,6 +65,9 @@ static void read_setting(test_case *self, const char *key, const buffer *value) 
         must(string_list_add(&self->wishes, value->at, value->count));
     }
     if (strcmp(key, "model") == 0 || strcmp(key, "words") == 0) {
+        append(&self->words, "%s·", value->at);
+    } else if (strcmp(key, "prompt") == 0) {
+        append(&self->prompt, "%s", value->at);
         append(&self->words, "%s·", value->at);
     } else if (strcmp(key, "shared_script") == 0) {
         char path[4096];
@@ -93,7 +111,8 @@ static void wished_logits(const void *user, const token_list *tokens, float *log
     size_t count = string_list_count(&self->wishes);
     size_t written[LINES_MAX] = {0};
     for (size_t line = 0; line < count; line++) {
-        for (size_t i = 1; i < tokens->count && written[line] < self->lines[line].count; i++) {
+        for (size_t i = self->prompt_tokens.count;
+             i < tokens->count && written[line] < self->lines[line].count; i++) {
             written[line] += tokens->at[i] == self->lines[line].at[written[line]];
         }
     }
@@ -105,7 +124,7 @@ static void wished_logits(const void *user, const token_list *tokens, float *log
         }
         const token_list *wish = &self->lines[line];
         reins_token next = written[line] < wish->count ? wish->at[written[line]] : END_TOKEN;
-        if (!self->can_only || written[line] + 1 == tokens->count) {
+        if (!self->can_only || written[line] + self->prompt_tokens.count == tokens->count) {
             logits[next] = fmaxf(logits[next], 20 * (float)(LINES_MAX + 1 - rank));
         }
     }
@@ -183,18 +202,27 @@ static void read_trace(test_case *self, const result *out) {
     json_decref(standing);
 }
 
+static void find_tokens(const reins_vocab *vocab, slice rest, token_list *out) {
+    for (slice piece; next_piece(&rest, &piece);) {
+        must(array_push(out, vocab_find(vocab, piece)));
+    }
+}
+
 static void run_model(test_case *self) {
     must(string_list_count(&self->wishes) <= LINES_MAX);
     for (size_t i = 0; i < string_list_count(&self->wishes); i++) {
-        slice rest = string_list_get(&self->wishes, i);
-        for (slice piece; next_piece(&rest, &piece);) {
-            must(array_push(&self->lines[i], vocab_find(self->vocab, piece)));
-        }
+        find_tokens(self->vocab, string_list_get(&self->wishes, i), &self->lines[i]);
     }
+    find_tokens(self->vocab, slice_of(self->prompt.at ? self->prompt.at : ">"),
+                &self->prompt_tokens);
     scripted_model model = scripted_model_of(self->vocab, wished_logits, self);
     model.table.can_truncate = !self->cannot_truncate;
-    result out = generate(&model, self->options, &(token_list){&(reins_token){'>'}, 1, 1});
+    result out = generate(&model, self->options, &self->prompt_tokens);
     append(&self->actual[TEXT], "%s", text_of(&out.text));
+    append(&self->actual[ANSWER], "%s", text_of(&out.parts[REINS_PART_ANSWER]));
+    append(&self->actual[REASONING], "%s", text_of(&out.parts[REINS_PART_REASONING]));
+    append(&self->actual[ERROR], "%s", out.error.message);
+    require(out.error.status == REINS_OK || self->expects[ERROR], "%s", out.error.message);
     append(&self->actual[STREAM], "%s", text_of(&out.stream));
     append(&self->actual[FINISH], "%s", finish_name(out.finish));
     append(&self->actual[REWINDS], "%lld", (long long)out.rewinds);
@@ -243,6 +271,8 @@ static void run_case(void **state) {
     string_list_free(&self.wishes);
     array_free(&self.script);
     array_free(&self.words);
+    array_free(&self.prompt);
+    array_free(&self.prompt_tokens);
 }
 
 int main(int argc, char **argv) {

@@ -1,10 +1,10 @@
 #include "reference_run.h"
 
 #include "core/random.h"
-#include "core/repetition/seqrep.h"
 #include "core/sampler/feedback.h"
+#include "reference_grammar.h"
 #include "reference_script.h"
-#include "reference_text.h"
+#include "reference_verdict.h"
 #include "support/reference_repetition.h"
 
 #include <math.h>
@@ -14,57 +14,42 @@ typedef struct {
     size_t length;
     reins_token token;
     float delta;
-    bool fallback;
+    bool fallback, pardons;
 } exclusion;
 
 typedef struct {
     const world *in;
-    const token_list *prompt;
     result out;
+    view *delivered;
     ARRAY(exclusion) exclusions;
     int released, rewinds;
     pool pool;
-    float *logits;
+    float *logits, *biases;
     feedback learnt[TOKENS_MAX + 1]; /* [n] is written with the nth token that stands */
 } run;
 
-typedef struct {
-    int ban; /* the token in which one starts, -1 for none, or NO_START */
-    reins_finish finish;
-    size_t cut;
-} ruling;
-
-/* A repeat with no held token that starts a word. */
-enum { NO_START = INT32_MAX };
-
-static token_list whole_history(const run *self) {
-    token_list all = {0};
-    for (size_t i = 0; i < self->prompt->count + self->out.tokens.count; i++) {
-        bool in_prompt = i < self->prompt->count;
-        must(array_push(&all, in_prompt ? self->prompt->at[i]
-                                        : self->out.tokens.at[i - self->prompt->count]));
-    }
-    return all;
+static bool follows_its_prefix(const run *self, const exclusion *old) {
+    return old->length <= self->out.tokens.count &&
+           !memcmp(old->before, self->out.tokens.at, old->length * sizeof *old->before);
 }
 
-static int repeat_from(const run *self) {
-    token_list all = whole_history(self);
-    int start =
-        reference_long_repeat(&(repetition_input){self->in->vocab, self->in->options, NULL, &all});
-    int from = start < 0 ? -1 : NO_START;
-    int held = (int)self->prompt->count + self->released;
-    for (int at = MAX(start, held); from == NO_START && (size_t)at < all.count; at++) {
-        from = continues_word(self->in->vocab, all.at[at - 1], all.at[at])
-                   ? from
-                   : at - (int)self->prompt->count;
+static bool has_rewinds_left(const run *self) {
+    return self->in->can_truncate && self->rewinds < self->in->rewind_limit;
+}
+
+static record_view view_record(const run *self) {
+    record_view out = {.released = self->released, .has_rewinds_left = has_rewinds_left(self)};
+    for (size_t i = 0; i < self->exclusions.count; i++) {
+        const exclusion *old = &self->exclusions.at[i];
+        out.pardoned[old->length] |= old->pardons && old->length < self->out.tokens.count &&
+                                     follows_its_prefix(self, old) &&
+                                     self->out.tokens.at[old->length] == old->token;
     }
-    array_free(&all);
-    return from;
+    return out;
 }
 
 static bool is_here(const run *self, const exclusion *old) {
-    return old->length == self->out.tokens.count &&
-           !memcmp(old->before, self->out.tokens.at, old->length * sizeof *old->before);
+    return old->length == self->out.tokens.count && follows_its_prefix(self, old);
 }
 
 static int count_here(const run *self, bool only_fallbacks) {
@@ -76,11 +61,12 @@ static int count_here(const run *self, bool only_fallbacks) {
     return count;
 }
 
-static void exclude(run *self, int position, float delta, bool fallback) {
-    exclusion added = {{0}, (size_t)position, self->out.tokens.at[position], delta, fallback};
+static exclusion *exclude(run *self, int position, float delta) {
+    exclusion added = {
+        .length = (size_t)position, .token = self->out.tokens.at[position], .delta = delta};
     memcpy(added.before, self->out.tokens.at, added.length * sizeof *added.before);
-    self->out.tokens.count = added.length;
     must(array_push(&self->exclusions, added));
+    return array_last(&self->exclusions);
 }
 
 static void add_exclusions(const run *self, adjustment_list *out) {
@@ -108,21 +94,50 @@ static void add_fixed(const world *in, adjustment_list *out) {
     }
 }
 
+/* Only a dead end further on can have masked it. */
+static reins_token take_forced(run *self, reins_token token) {
+    for (size_t i = 0; i < self->exclusions.count; i++) {
+        const exclusion *old = &self->exclusions.at[i];
+        token = is_here(self, old) && old->delta == -INFINITY ? REINS_NO_TOKEN : token;
+    }
+    self->learnt[self->out.tokens.count + 1] = self->learnt[self->out.tokens.count];
+    return token;
+}
+
+static void load_logits(run *self, const spelling *so_far, const token_list *all) {
+    const world *in = self->in;
+    world_logits(in, all, self->logits);
+    reference_grammar(so_far, self->logits);
+    if (in->has_allowlist) {
+        reference_allow(&in->allowed, in->vocab, &in->tag_specials, &self->out.tokens,
+                        self->biases);
+        for (reins_token token = 0; token < in->vocab->count; token++) {
+            self->logits[token] += self->biases[token];
+        }
+    }
+    pool_load(&self->pool, self->logits, POOL_LOWEST);
+}
+
 /* The sampler has a reference of its own, so the real one serves here, on a whole, fresh row. */
 static reins_token draw(run *self) {
     const token_list *tokens = &self->out.tokens;
-    token_list all = whole_history(self);
+    spelling so_far;
+    reference_spell(self->in, tokens, &so_far);
+    if (so_far.after[so_far.length].forced != REINS_NO_TOKEN) {
+        return take_forced(self, so_far.after[so_far.length].forced);
+    }
+    token_list all = reference_history(&so_far);
     uint64_t prefix = random_root((uint64_t)self->in->options->number[OPT_seed]);
     for (size_t i = 0; i < tokens->count; i++) {
         prefix = random_extend(prefix, tokens->at[i]);
     }
-    world_logits(self->in, &all, self->logits);
-    pool_load(&self->pool, self->logits, POOL_LOWEST);
+    load_logits(self, &so_far, &all);
 
     double settings[SETTING_COUNT];
     adjustment_list adjustments = {0};
     add_fixed(self->in, &adjustments);
     reference_script(self->in, tokens, settings, &adjustments);
+    reference_tag_masks(&so_far, &adjustments);
     add_exclusions(self, &adjustments);
     adjustment_list penalties[PENALTY_SAMPLERS] = {0};
     reference_penalties(&(repetition_input){self->in->vocab, self->in->options, settings, &all},
@@ -148,84 +163,93 @@ static reins_token draw(run *self) {
     return token;
 }
 
-static ruling add_and_judge(run *self, reins_token token) {
-    const world *in = self->in;
-    token_list *tokens = &self->out.tokens;
-    must(array_push(tokens, token));
-    size_t start;
-    size_t end;
-    ruling out = {-1, REINS_RUNNING, UNCUT};
-    if (reference_stop(in, tokens, &start, &end)) {
-        size_t mark = reference_size(in, tokens, self->released);
-        out = (ruling){reference_ban(in, tokens, end - 1, false), REINS_FINISH_STOP,
-                       MAX(start, mark)};
-    } else {
-        out.ban = reference_ban(in, tokens, UNCUT, false);
-        int repeat = repeat_from(self);
-        out.ban = out.ban < 0 || (repeat >= 0 && repeat < out.ban) ? repeat : out.ban;
-        bool full = (int)tokens->count == options_int(in->options, OPT_max_tokens);
-        out.finish = vocab_is(in->vocab, token, REINS_PIECE_END) ? REINS_FINISH_STOP
-                     : full                                      ? REINS_FINISH_LENGTH
-                                                                 : REINS_RUNNING;
-    }
-    if (out.ban < 0 && out.finish != REINS_RUNNING) {
-        out.ban = reference_ban(in, tokens, out.cut, true);
-    }
-    return out;
+static ruling add_and_judge(run *self, reins_token token, spelling *so_far) {
+    must(array_push(&self->out.tokens, token));
+    reference_spell(self->in, &self->out.tokens, so_far);
+    record_view record = view_record(self);
+    return reference_verdict(so_far, &record);
 }
 
 static void fall_back(run *self) {
     int position = (int)self->out.tokens.count - 1;
-    exclude(self, position, -INFINITY, true);
+    exclude(self, position, -INFINITY)->fallback = true;
+    self->out.tokens.count--;
     bool sweep = count_here(self, true) == 64;
     for (reins_token token = 0; sweep && token < self->in->vocab->count; token++) {
-        if (add_and_judge(self, token).ban >= 0) {
-            exclude(self, position, -INFINITY, true);
+        spelling so_far;
+        if (add_and_judge(self, token, &so_far).objection != STANDS) {
+            exclude(self, position, -INFINITY)->fallback = true;
         }
-        self->out.tokens.count = (size_t)position;
+        self->out.tokens.count--;
     }
 }
 
-static bool try_rewind(run *self, int position, float delta) {
-    int limit = options_int(self->in->options, OPT_rewind_count_max);
-    if (!self->in->can_truncate || position < self->released || position == NO_START ||
-        self->rewinds == (limit < 0 ? 32 : limit)) {
+static void penalise(run *self, ruling judged) {
+    const reins_options *options = self->in->options;
+    float bias = (float)options->number[OPT_banned_bias];
+    int count = options_int(options, OPT_banned_n);
+    if (judged.objection == IS_BANNED && options->number[OPT_ban_strength] < 1) {
+        float delta = (float)(-10 * log(10) * options->number[OPT_ban_strength]);
+        exclude(self, judged.from, delta)->pardons = true;
+    } else if (bias == -INFINITY || judged.objection == STANDS ||
+               judged.objection == IS_MISPLACED) {
+        exclude(self, judged.from, -INFINITY);
+    } else {
+        exclude(self, judged.from, count == 0 ? 0 : bias);
+        for (int i = 1; judged.from + i <= judged.last && (count < 0 || i < count); i++) {
+            exclude(self, judged.from + i, bias);
+        }
+    }
+}
+
+static bool try_rewind(run *self, ruling judged) {
+    if (!has_rewinds_left(self) || judged.from < self->released || judged.from == NO_START) {
         return false;
     }
     self->rewinds++;
     self->out.rewinds++;
     self->out.passes++;
-    exclude(self, position, delta, false);
+    penalise(self, judged);
+    self->out.tokens.count = (size_t)judged.from;
     return true;
 }
 
-/* Streams what the text of `count` tokens, up to `cut`, adds to what has been delivered. */
-static void deliver(run *self, size_t count, size_t cut, bool ending) {
-    buffer text = {0};
-    reference_delivered(self->in, &(token_list){self->out.tokens.at, count, 0}, cut, ending, &text);
-    size_t known = self->out.text.count;
-    require(text.count >= known && !memcmp(text_of(&text), text_of(&self->out.text), known),
+static reins_part part_of(uint8_t kind) {
+    return kind == IN_ANSWER ? REINS_PART_ANSWER
+           : kind == IN_TAG  ? REINS_PART_TAG
+                             : REINS_PART_REASONING;
+}
+
+/* Streams what the text up to `cut` adds to what has been delivered. */
+static void deliver(run *self, const spelling *so_far, token_place cut, bool ending) {
+    view *text = self->delivered;
+    reference_delivered(so_far, cut, ending, text);
+    int known = (int)self->out.text.count;
+    require(text->size >= known && !memcmp(text->text, text_of(&self->out.text), (size_t)known),
             "released text was taken back");
-    if (text.count > known) {
-        append(&self->out.stream, "%s%s", known > 0 ? "·" : "", text.at + known);
-        append(&self->out.text, "%s", text.at + known);
+    for (int start = known, end = known + 1; end <= text->size; end++) {
+        reins_part part = part_of(text->kinds[start]);
+        if (end == text->size || part_of(text->kinds[end]) != part) {
+            result_add_text(&self->out, (slice){text->text + start, (size_t)(end - start)}, part);
+            start = end;
+        }
     }
-    array_free(&text);
 }
 
 static void step(run *self) {
     token_list *tokens = &self->out.tokens;
     reins_token token = draw(self);
     if (token == REINS_NO_TOKEN) {
-        if (!try_rewind(self, (int)tokens->count - 1, -INFINITY)) {
+        if (!try_rewind(self, (ruling){.from = (int)tokens->count - 1})) {
             tokens->count = (size_t)self->released;
             self->out.finish = REINS_FINISH_DEAD_END;
         }
         return;
     }
-    ruling judged = add_and_judge(self, token);
-    if (judged.ban >= 0) {
-        if (!try_rewind(self, judged.ban, (float)self->in->options->number[OPT_banned_bias])) {
+    spelling so_far;
+    ruling judged = add_and_judge(self, token, &so_far);
+    if (judged.objection != STANDS) {
+        if (!try_rewind(self, judged)) {
             fall_back(self);
         }
         return;
@@ -233,29 +257,30 @@ static void step(run *self) {
     self->out.passes++;
     self->out.finish = judged.finish;
     if (judged.finish != REINS_RUNNING) {
-        deliver(self, tokens->count, judged.cut, true);
+        deliver(self, &so_far, judged.cut, true);
         return;
     }
-    const reins_options *options = self->in->options;
-    int hold =
-        options_int(options, OPT_seqrep_rewind_length) * options_int(options, OPT_seqrep_merge);
-    int most = MAX((int)tokens->count - (self->in->can_truncate ? hold : 0), 0);
-    int safe = reference_safe(self->in, tokens, self->in->can_truncate, most);
+    record_view record = view_record(self);
+    int safe = reference_safe(&so_far, &record);
     if (safe > self->released) {
         self->released = safe;
         self->rewinds = 0;
-        deliver(self, (size_t)safe, UNCUT, false);
+        deliver(self, &so_far, (token_place){safe, 0}, false);
     }
 }
 
-result reference_run(const world *in, const token_list *prompt) {
-    run self = {.in = in, .prompt = prompt};
+result reference_run(const world *in, view *delivered) {
+    run self = {.in = in, .delivered = delivered};
+    delivered->size = 0;
     self.logits = malloc((size_t)in->vocab->count * sizeof *self.logits);
-    must(self.logits && pool_init(&self.pool, in->vocab->count) && array_room(&self.out.tokens, 1));
+    self.biases = malloc((size_t)in->vocab->count * sizeof *self.biases);
+    must(self.logits && self.biases && pool_init(&self.pool, in->vocab->count) &&
+         array_room(&self.out.tokens, 1));
     while (self.out.finish == REINS_RUNNING) {
         step(&self);
     }
     free(self.logits);
+    free(self.biases);
     pool_free(&self.pool);
     array_free(&self.exclusions);
     return self.out;

@@ -3,11 +3,11 @@
 #ifndef REINS_REFERENCE_RUN_H
 #define REINS_REFERENCE_RUN_H
 
+#include "reference_text.h"
 #include "support/scripted_model.h"
-#include "world.h"
 
 /* Fills all but the trace. `passes` is the most that Reins may take: one for each token that stood,
  * and one for each rewind. */
-result reference_run(const world *in, const token_list *prompt);
+result reference_run(const world *in, view *delivered);
 
 #endif

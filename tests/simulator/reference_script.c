@@ -1,12 +1,14 @@
 #include "reference_script.h"
 
+#include "reference_reasoning.h"
+
 #include <math.h>
 
 typedef struct {
     const world *in;
     const reins_token *tokens;
     int length;
-    char text[TOKENS_MAX * TEXT_MAX];
+    char text[BYTES_MAX];
     size_t size;
 
     int phase;
@@ -139,19 +141,24 @@ static double delta_of(const reading *self, const script_line *line) {
     return runs_at(self, line, 0) ? times * line->delta : 0;
 }
 
+static void read_piece(reading *self, slice piece) {
+    memcpy(self->text + self->size, piece.bytes, piece.size);
+    self->size += piece.size;
+    size_t end;
+    for (int exit; (exit = first_exit(self, &end)) >= 0 && !exit_is_held(self);) {
+        self->phase = phase_of(self->in, exit) + 1;
+        self->first_token = self->length;
+        self->start = end;
+    }
+}
+
 int reference_script(const world *in, const token_list *tokens, double settings[SETTING_COUNT],
                      adjustment_list *biases) {
     reading self = {.in = in, .tokens = tokens->at};
+    const short_text *prelude = reference_prelude(in);
+    read_piece(&self, (slice){prelude->bytes, prelude->size});
     while ((size_t)self.length < tokens->count) {
-        slice piece = vocab_text(in->vocab, tokens->at[self.length++]);
-        memcpy(self.text + self.size, piece.bytes, piece.size);
-        self.size += piece.size;
-        size_t end;
-        for (int exit; (exit = first_exit(&self, &end)) >= 0 && !exit_is_held(&self);) {
-            self.phase = phase_of(in, exit) + 1;
-            self.first_token = self.length;
-            self.start = end;
-        }
+        read_piece(&self, vocab_text(in->vocab, tokens->at[self.length++]));
     }
     double sums[SETTING_COUNT] = {0};
     /* Persistent entries first: the order of a sum of floats shows in its last bit. */

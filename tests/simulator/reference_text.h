@@ -1,29 +1,37 @@
-/* The slow, obvious twin of decoding, folding and matching. It knows the world's few characters by
- * heart, and shares no code with Reins. */
+/* The slow, obvious twin of decoding and folding. It knows the world's few characters by heart, and
+ * shares no code with Reins. */
 #ifndef REINS_REFERENCE_TEXT_H
 #define REINS_REFERENCE_TEXT_H
 
-#include "world.h"
+#include "reference_reasoning.h"
 
-/* A cut counts the bytes of the tokens, special ones spelled out. This one leaves them all. */
-#define UNCUT SIZE_MAX
+enum { VIEW_MAX = 3 * BYTES_MAX };
 
-/* The text before `cut`, as the user gets it. Unless it is `ending`, an unfinished character waits.
- */
-void reference_delivered(const world *in, const token_list *tokens, size_t cut, bool ending,
-                         buffer *out);
+/* One letter after folding: its UTF-8 bytes as a number, and where its character is in the text. */
+typedef struct {
+    uint32_t code;
+    int start, end;
+} letter;
 
-/* The token in which the earliest banned string before `cut` starts, or -1. */
-int reference_ban(const world *in, const token_list *tokens, size_t cut, bool ending);
+/* Valid text. For each byte: its kind, and the tokens that start and finish its character. */
+typedef struct {
+    char text[VIEW_MAX];
+    uint8_t kinds[VIEW_MAX], first[VIEW_MAX], last[VIEW_MAX];
+    int size;
+    letter letters[BYTES_MAX];
+    int count;
 
-/* Finds the stop that ends first. */
-bool reference_stop(const world *in, const token_list *tokens, size_t *start, size_t *end);
+    uint32_t pending; /* the bytes of an unfinished character */
+    int pending_token, missing;
+    text_kind kind;
+} view;
 
-/* How many tokens may be released, up to `most`, with or without regard to bans that could yet
- * match. */
-int reference_safe(const world *in, const token_list *tokens, bool for_bans, int most);
+/* The text before `cut` as the user gets it, and one section of it as bans see it. Unless it is
+ * `ending`, an unfinished character waits. */
+void reference_delivered(const spelling *of, token_place cut, bool ending, view *out);
+void reference_section(const spelling *of, text_kind section, token_place cut, bool ending,
+                       view *out);
 
-/* The bytes in the first `count` tokens. */
-size_t reference_size(const world *in, const token_list *tokens, int count);
+void reference_view_of(slice bytes, view *out);
 
 #endif

@@ -9,7 +9,7 @@
  * apostrophe, and characters of two and three bytes. */
 static const char *const characters[] = {"a", "a", "a",  "b", "b", "s", "A", " ", " ",
                                          ".", "'", "\n", "é", "É", "ß", "’", "歪"};
-static const char *const specials[] = {"<t>", "<|h|>", "<|end|>"};
+static const char *const specials[] = {"<t>", "<u>", "<|h|>", "<|end|>"};
 
 static void add_to(short_text *text, const char *more) {
     memcpy(text->bytes + text->size, more, strlen(more));
@@ -19,7 +19,7 @@ static void add_to(short_text *text, const char *more) {
 static short_text random_text(dice *from, int longest, bool with_specials) {
     short_text text = {0};
     for (int i = roll(from, longest); i >= 0; i--) {
-        add_to(&text, with_specials && one_in(from, 10) ? specials[roll(from, 2)]
+        add_to(&text, with_specials && one_in(from, 10) ? specials[roll(from, 3)]
                                                         : ROLL_FROM(from, characters));
     }
     return text;
@@ -27,6 +27,19 @@ static short_text random_text(dice *from, int longest, bool with_specials) {
 
 static void add_piece(world *self, const char *bytes, size_t size) {
     must(string_list_add(&self->pieces, bytes, size));
+}
+
+/* Tags of every shape: special tokens, plain text, both, and parts of one another. */
+static void choose_tags(world *self, dice *from) {
+    static const char *const pairs[][SECTION_COUNT] = {
+        {"<t>", "<u>"}, {"<t>", "<u>"}, {"<|h|>", "<u>"}, {"<t>b", "a<u>"}, {"b'", "'b"},
+        {"ab", "aab"},  {"é", "歪"},    {"'", "'"},       {"b.s", "’b"},
+    };
+    self->has_tags = one_in(from, 2);
+    const char *const *pair = ROLL_FROM(from, pairs);
+    for (int section = 0; self->has_tags && section < SECTION_COUNT; section++) {
+        add_to(&self->tags[section], pair[section]);
+    }
 }
 
 /* Every text can be spelled, and in many ways: tokens start and end inside characters. */
@@ -41,6 +54,18 @@ static void make_vocab(world *self, dice *from) {
     }
     add_piece(self, "\xFF", 1);
     add_piece(self, "", 0);
+    /* Parts of the tags, with other text around them. */
+    for (int i = 0; self->has_tags && i < 6; i++) {
+        short_text text = one_in(from, 2) ? random_text(from, 1, false) : (short_text){0};
+        add_to(&text, self->tags[i % 2].bytes);
+        add_to(&text,
+               ROLL_FROM(from, ((const char *[]){"", "\n", "a", self->tags[IN_REASONING].bytes})));
+        size_t start = one_in(from, 2) ? (size_t)roll(from, (int)text.size) : 0;
+        size_t size = 1 + (size_t)roll(from, (int)(text.size - start));
+        if (!strchr(text.bytes, '<')) {
+            add_piece(self, text.bytes + start, size);
+        }
+    }
     self->likely = (int)string_list_count(&self->pieces) + 10 + roll(from, 30);
     size_t count =
         (size_t)self->likely + (self->crowded || one_in(from, 5) ? (size_t)roll(from, 600) : 0);
@@ -53,6 +78,10 @@ static void make_vocab(world *self, dice *from) {
     self->vocab = vocab_of(&self->pieces);
 }
 
+static void spell(const world *self, const short_text *text, token_list *out) {
+    must(vocab_spell(self->vocab, (slice){text->bytes, text->size}, out, NULL) == REINS_OK);
+}
+
 static void make_line(world *self, dice *from, script_line *line) {
     static const line_kind kinds[] = {LINE_EXIT,  LINE_EXIT,    LINE_EXIT,    LINE_JUMP, LINE_LOGIT,
                                       LINE_LOGIT, LINE_SETTING, LINE_SETTING, LINE_CLEAR};
@@ -62,8 +91,9 @@ static void make_line(world *self, dice *from, script_line *line) {
     line->phrase_count = 1 + roll(from, CHOICES_MAX) - (line->kind == LINE_SETTING);
     for (int i = 0; i < line->phrase_count; i++) {
         line->phrases[i] = random_text(from, line->kind == LINE_LOGIT ? 4 : 2, true);
-        must(vocab_spell(self->vocab, (slice){line->phrases[i].bytes, line->phrases[i].size},
-                         &line->spellings[i], NULL) == REINS_OK);
+        line->phrases[i] =
+            self->has_tags && one_in(from, 6) ? self->tags[roll(from, 2)] : line->phrases[i];
+        spell(self, &line->phrases[i], &line->spellings[i]);
     }
     line->ramp = one_in(from, 4);
     line->bias_count = line->ramp ? 2 : 1 + roll(from, CHOICES_MAX);
@@ -120,6 +150,71 @@ static void make_script(world *self, dice *from) {
     array_free(&source);
 }
 
+static void make_prompt(world *self, dice *from) {
+    for (int i = roll(from, 12); i >= 0; i--) {
+        must(array_push(&self->prompt, roll(from, self->likely)));
+    }
+    for (int i = 0, count = roll(from, 3); self->has_tags && i < count; i++) {
+        spell(self, &self->tags[i], &self->prompt);
+        must(one_in(from, 2) || array_push(&self->prompt, roll(from, self->likely)));
+    }
+}
+
+static void make_reasoning(world *self, dice *from) {
+    const char *scope =
+        ROLL_FROM(from, ((const char *[]){"all", "all", "all", "answer", "reasoning"}));
+    set_option(self->options, "ban_scope", "%s", scope);
+    self->bans_apply[IN_ANSWER] = strcmp(scope, "reasoning") != 0;
+    self->bans_apply[IN_REASONING] = strcmp(scope, "answer") != 0;
+    if (!self->has_tags) {
+        return;
+    }
+    set_option(self->options, "reasoning_tokens", "%s,%s", self->tags[0].bytes,
+               self->tags[1].bytes);
+    set_option(self->options, "reasoning_budget", "%d", one_in(from, 3) ? -1 : roll(from, 10));
+    set_option(self->options, "reasoning_grace", "%d", one_in(from, 3) ? roll(from, 6) : 0);
+    self->message = random_text(from, 4, false);
+    if (one_in(from, 3) || strstr(self->message.bytes, self->tags[IN_REASONING].bytes)) {
+        self->message = (short_text){0};
+    }
+    set_option(self->options, "reasoning_budget_message", "%s", self->message.bytes);
+    spell(self, &self->tags[IN_ANSWER], &self->opening);
+    for (int i = 0; i < 3; i++) {
+        must((!strstr(self->tags[0].bytes, specials[i]) &&
+              !strstr(self->tags[1].bytes, specials[i])) ||
+             array_push(&self->tag_specials, vocab_find(self->vocab, slice_of(specials[i]))));
+    }
+    self->tag_pull = ROLL_FROM(from, ((double[]){0, 1, 3}));
+}
+
+/* Among them lookaround, anchors, backreferences, and matches that could always grow. */
+static void make_patterns(world *self, dice *from) {
+    static const char *const starts[] = {"a",       "b",        "\\bs",        "é",
+                                         "(?<=a)b", "^.",       "(?<!\\w)\\w", "(a|bs)",
+                                         "[.']",    "\\p{Han}", "(?m)^a"};
+    static const char *const middles[] = {
+        "", "", "\\w*", ".*", ".*?", "[^.]{1,5}", "\\s*", "(?:\\w+ )?", "(\\w)\\g-1", "(?s).{2,}"};
+    static const char *const ends[] = {"a",     "b",    "s\\b",  "\\b",       "$", "(?=a)",
+                                       "(?!a)", " \\w", "ss|bb", "\\x{FFFD}", "’"};
+    self->found = pcre2_match_data_create(1, NULL);
+    for (int i = one_in(from, 2) ? 1 + roll(from, CHOICES_MAX) : 0; i > 0; i--) {
+        buffer source = {0};
+        append(&source, "%s", ROLL_FROM(from, starts));
+        append(&source, "%s", ROLL_FROM(from, middles));
+        append(&source, "%s", ROLL_FROM(from, ends));
+        bool caseless = one_in(from, 3);
+        set_option(self->options, caseless ? "banned_regex_case_insensitive" : "banned_regex", "%s",
+                   source.at);
+        self->patterns[self->pattern_count] =
+            pcre2_compile((PCRE2_SPTR)source.at, source.count,
+                          PCRE2_UTF | PCRE2_UCP | (caseless ? PCRE2_CASELESS : 0), &(int){0},
+                          &(PCRE2_SIZE){0}, NULL);
+        must(self->patterns[self->pattern_count++]);
+        array_free(&source);
+    }
+    set_option(self->options, "banbuffer_size", "%d", ROLL_FROM(from, ((int[]){0, 2, 5, 64})));
+}
+
 static void make_bans_and_stops(world *self, dice *from) {
     self->ban_count = self->crowded ? LIST_MAX : roll(from, LIST_MAX + 1);
     int longest = 1 + roll(from, 4);
@@ -137,18 +232,32 @@ static void make_bans_and_stops(world *self, dice *from) {
         add_to(&self->stops[i], ROLL_FROM(from, ((const char *[]){"a", "b", "\xC3"})));
         set_option(self->options, "stop", "%s", self->stops[i].bytes);
     }
-    set_option(self->options, "ban_match", one_in(from, 3) ? "word" : "substring");
+    self->whole_words = one_in(from, 3);
+    set_option(self->options, "ban_match", self->whole_words ? "word" : "substring");
+    set_option(self->options, "banned_n", "%d", roll(from, 4) - 1);
+    set_option(self->options, "ban_strength", "%g", one_in(from, 6) ? roll(from, 4) / 16.0 : 1);
     set_option(self->options, "banned_bias", "%g",
                one_in(from, 4) ? -(double)roll(from, 8) : -INFINITY);
-    set_option(self->options, "rewind_count_max", "%d", ROLL_FROM(from, ((int[]){1, 3, -1})));
+    self->rewind_limit = ROLL_FROM(from, ((int[]){1, 3, 32}));
+    set_option(self->options, "rewind_count_max", "%d", self->rewind_limit);
 }
 
 void world_make(world *self, dice *from) {
     *self = (world){.options = reins_options_new(), .key = random_root(from->seed)};
     self->crowded = one_in(from, 40);
+    choose_tags(self, from);
     make_vocab(self, from);
+    make_prompt(self, from);
+    make_reasoning(self, from);
     make_script(self, from);
     make_bans_and_stops(self, from);
+    make_patterns(self, from);
+    self->has_grammar = one_in(from, 3);
+    self->grammar = toy_grammar_of(self->vocab, from);
+    self->has_allowlist = one_in(from, 5);
+    if (self->has_allowlist) {
+        random_allowlist(from, &self->allowed, self->options);
+    }
     random_settings(from, self->options);
     if (one_in(from, 3)) {
         random_seqrep(from, self->options);
@@ -183,9 +292,22 @@ void world_free(world *self) {
             array_free(&self->lines[i].spellings[phrase]);
         }
     }
+    for (int i = 0; i < self->pattern_count; i++) {
+        pcre2_code_free(self->patterns[i]);
+    }
+    pcre2_match_data_free(self->found);
+    array_free(&self->prompt);
+    array_free(&self->opening);
+    array_free(&self->tag_specials);
     string_list_free(&self->pieces);
     reins_vocab_free(self->vocab);
     reins_options_free(self->options);
+}
+
+static bool is_in_tag(const world *self, slice piece) {
+    return piece.size > 0 &&
+           (slice_contains((slice){self->tags[0].bytes, self->tags[0].size}, piece) ||
+            slice_contains((slice){self->tags[1].bytes, self->tags[1].size}, piece));
 }
 
 void world_logits(const void *user, const token_list *tokens, float *logits) {
@@ -200,6 +322,9 @@ void world_logits(const void *user, const token_list *tokens, float *logits) {
         logit += self->crowded && memchr(vocab_text(self->vocab, token).bytes, 'a',
                                          vocab_text(self->vocab, token).size)
                      ? 8
+                     : 0;
+        logit += self->tag_pull > 0 && is_in_tag(self, vocab_text(self->vocab, token))
+                     ? self->tag_pull
                      : 0;
         logits[token] = (int)(bits % 16) < self->possible_of_16 ? (float)logit : -INFINITY;
     }

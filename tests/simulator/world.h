@@ -3,9 +3,13 @@
 #ifndef REINS_SIMULATOR_WORLD_H
 #define REINS_SIMULATOR_WORLD_H
 
-#include "support/testing.h"
+#include "core/bans/patterns.h"
+#include "core/reasoning/budget.h"
+#include "core/reasoning/tags.h"
+#include "support/reference_allow.h"
+#include "toy_grammar.h"
 
-enum { TEXT_MAX = 24, CHOICES_MAX = 3, LINES_MAX = 12, LIST_MAX = 6, TOKENS_MAX = 40 };
+enum { TEXT_MAX = 32, CHOICES_MAX = 3, LINES_MAX = 12, LIST_MAX = 6, TOKENS_MAX = 40 };
 
 typedef struct {
     char bytes[TEXT_MAX];
@@ -32,16 +36,31 @@ typedef struct {
     string_list pieces;
     reins_vocab *vocab;
     reins_options *options;
+    token_list prompt;
 
     script_line lines[LINES_MAX];
     int line_count;
     short_text bans[LIST_MAX], stops[LIST_MAX];
     int ban_count, stop_count;
+    pcre2_code *patterns[CHOICES_MAX];
+    pcre2_match_data *found;
+    int pattern_count;
+    bool whole_words, bans_apply[SECTION_COUNT];
+    int rewind_limit;
+
+    bool has_tags;
+    short_text tags[SECTION_COUNT], message; /* each section's tag is the one that ends it */
+    token_list opening, tag_specials;
+
+    bool has_grammar, has_allowlist;
+    toy_grammar grammar;
+    allow_plan allowed;
 
     /* The model. */
     uint64_t key;
     int likely;         /* tokens from this id on are filler, and unlikely */
     double spread;      /* of the likely tokens' logits */
+    double tag_pull;    /* on tokens that are part of a tag */
     int possible_of_16; /* the others have -inf */
     bool can_truncate, forgets;
     bool crowded; /* most tokens are banned */

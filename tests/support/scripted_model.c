@@ -74,12 +74,13 @@ scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logit
         .truncate = truncate_to,
         .close = close_model,
     };
-    return (scripted_model){.table = table, .logits = logits, .user = user};
+    return (scripted_model){.table = table, .logits = logits, .user = user, .is_traced = true};
 }
 
-static void take_text(void *user, slice text) {
+void result_add_text(void *user, slice text, reins_part part) {
     result *out = user;
-    append(&out->stream, "%s", out->text.count > 0 ? "·" : "");
+    must(buffer_append(&out->parts[part], text.bytes, text.size));
+    must(out->text.count == 0 || buffer_append(&out->stream, "·", strlen("·")));
     must(buffer_append(&out->stream, text.bytes, text.size));
     must(buffer_append(&out->text, text.bytes, text.size));
 }
@@ -92,7 +93,7 @@ static void take_event(void *user, const char *json, size_t size) {
 job_request request_for(const reins_rules *rules, const reins_options *options,
                         const token_list *prompt, result *out) {
     *out = (result){0};
-    return (job_request){rules, options, prompt, take_text, take_event, out};
+    return (job_request){rules, options, prompt, result_add_text, take_event, out, NULL};
 }
 
 void result_collect(result *out, const job *done) {
@@ -109,6 +110,9 @@ void result_collect(result *out, const job *done) {
 
 void result_free(result *self) {
     array_free(&self->text);
+    for (size_t i = 0; i < COUNT_OF(self->parts); i++) {
+        array_free(&self->parts[i]);
+    }
     array_free(&self->stream);
     array_free(&self->trace);
     array_free(&self->tokens);
@@ -120,6 +124,8 @@ result generate(scripted_model *model, const reins_options *options, const token
     require(rules, "%d:%d: %s", error.line, error.column, error.message);
     result out;
     job_request request = request_for(rules, options, prompt, &out);
+    request.grammar = model->grammar;
+    request.on_trace = model->is_traced ? request.on_trace : NULL;
     engine driver;
     job *running;
     must(engine_init(&driver, &model->table, &error) == REINS_OK);

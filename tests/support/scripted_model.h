@@ -15,6 +15,8 @@ typedef struct {
     backend table;
     logits_function logits;
     const void *user;
+    const grammar *grammar; /* what `generate` holds it to, or NULL */
+    bool is_traced;
     bool forgets;    /* a truncation loses the whole sequence, as past a sliding window */
     int fails_after; /* this many decodes, unless it is 0 */
     int decodes;
@@ -32,13 +34,17 @@ scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logit
 /* All that one job gave. */
 typedef struct {
     buffer text;
-    buffer stream; /* the released pieces, with `·` between them */
-    buffer trace;  /* JSON Lines */
+    buffer parts[3]; /* the same text, by reins_part */
+    buffer stream;   /* the released pieces, with `·` between them */
+    buffer trace;    /* JSON Lines */
     token_list tokens;
     reins_finish finish;
     reins_error error;
     int64_t rewinds, passes;
 } result;
+
+/* A text_sink, for which `user` is a result. */
+void result_add_text(void *user, slice text, reins_part part);
 
 /* A request that collects into `out`. */
 job_request request_for(const reins_rules *rules, const reins_options *options,

@@ -1,6 +1,7 @@
 /* reins bench: runs the cases on each kind of logits, and prints the table. */
 #include "cli/bench/cases.h"
 #include "cli/bench/measure.h"
+#include "cli/bench/pattern_cost.h"
 #include "cli/bench/workload.h"
 #include "cli/list_file.h"
 #include "cli/report.h"
@@ -12,6 +13,7 @@
 typedef struct {
     invocation *call;
     session loaded;
+    buffer prose;
     token_list text; /* the history, and what follows it */
 
     const reins_vocab *vocab;
@@ -24,12 +26,14 @@ typedef struct {
     reins_options *ours, *theirs;
     token_list history;
     timing taken;
+    pattern_cost patterns;
 } trial;
 
 static reins_status print_row(const bench_run *self, const trial *done, reins_error *error) {
     const reins_options *options = self->call->options;
     const timing *taken = &done->taken;
     size_t bans = string_list_count(&done->ours->texts[OPT_banned_strings]);
+    size_t patterns = string_list_count(&done->ours->texts[OPT_banned_regex]);
     if (!options_on(options, OPT_json)) {
         printf("%-14s %-8s %7d %9.1f %9.1f %8.1f %9.1fx %8.2f", done->is->name, self->logits,
                self->vocab->count, taken->reins_us, taken->llama_us, taken->read_us,
@@ -39,6 +43,9 @@ static reins_status print_row(const bench_run *self, const trial *done, reins_er
         } else if (bans > 0) {
             printf("   %zu bans: load %.1f ms, match %.2f µs", bans, taken->compile_ms,
                    taken->match_us);
+        } else if (patterns > 0) {
+            printf("   %zu patterns: match %.1f µs, and %.1f by token %d", patterns,
+                   done->patterns.first_us, done->patterns.last_us, PATTERN_COST_TOKENS);
         }
         (void)putchar('\n');
         return check_written(stdout, "the output", error);
@@ -51,6 +58,11 @@ static reins_status print_row(const bench_run *self, const trial *done, reins_er
         json_object_set_new(row, "bans", json_integer((json_int_t)bans));
         json_object_set_new(row, "load_ms", figure_of(taken->compile_ms));
         json_object_set_new(row, "match_us", figure_of(taken->match_us));
+    }
+    if (patterns > 0) {
+        json_object_set_new(row, "patterns", json_integer((json_int_t)patterns));
+        json_object_set_new(row, "match_us", figure_of(done->patterns.first_us));
+        json_object_set_new(row, "match_late_us", figure_of(done->patterns.last_us));
     }
     if (done->is->has_history) {
         const char *kind = done->is->period            ? "loop"
@@ -83,6 +95,11 @@ static reins_status run_trial(const bench_run *self, trial *next, reins_error *e
     TRY(list ? list_file_load(list, next->ours, OPT_banned_strings, error)
              : workload_bans(next->ours, is->bans, error));
     double read_ms = list ? clock_ms() - before : 0;
+    if (is->has_patterns) {
+        TRY(pattern_cost_add_patterns(next->ours, error));
+        TRY(pattern_cost_measure(next->ours, (slice){self->prose.at, self->prose.count},
+                                 &next->patterns, error));
+    }
     contest input = {self->vocab, self->rows, next->ours, next->theirs, &next->history};
     TRY(measure(&input, &next->taken, error));
     next->taken.compile_ms += read_ms;
@@ -139,18 +156,15 @@ static reins_status read_history(bench_run *self, reins_error *error) {
     if (!path || !model) {
         return workload_history(&self->text, count) ? REINS_OK : error_memory(error);
     }
-    buffer prose = {0};
-    reins_status status = text_file_read(path, &prose, error);
-    if (status == REINS_OK) {
-        status = model->tokenize(model, (slice){prose.at, prose.count}, false, &self->text, error);
-    }
-    array_free(&prose);
-    if (status == REINS_OK && self->text.count < count) {
+    TRY(text_file_read(path, &self->prose, error));
+    TRY(model->tokenize(model, (slice){self->prose.at, self->prose.count}, false, &self->text,
+                        error));
+    if (self->text.count < count) {
         return error_input(error, "%s has %zu tokens, and this history takes %zu", path,
                            self->text.count, count);
     }
     self->text.count = count;
-    return status;
+    return REINS_OK;
 }
 
 static reins_status run_all(bench_run *self, reins_error *error) {
@@ -185,6 +199,7 @@ static reins_status run_all(bench_run *self, reins_error *error) {
 reins_status command_bench(invocation *call, reins_error *error) {
     bench_run self = {.call = call};
     reins_status status = run_all(&self, error);
+    array_free(&self.prose);
     array_free(&self.text);
     session_close(&self.loaded);
     return status;

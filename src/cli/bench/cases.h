@@ -14,6 +14,7 @@ typedef struct {
     int period;     /* of a history that is one loop, or 0 */
     bool is_loaded; /* it has a script, and libllama runs its defaults */
     bool varies;    /* the loop's last token comes from the text */
+    bool has_patterns;
 } bench_case;
 
 /* Ends with a case without a name. */

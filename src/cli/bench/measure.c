@@ -109,9 +109,10 @@ static reins_status time_tokens(bench *self, timing *out) {
 static reins_status time_matching(bench *self, timing *out) {
     const reins_vocab *vocab = self->input->vocab;
     token_list tokens = {0};
+    reasoning_cursor source = {.tags = &(reasoning_tags){0}, .vocab = vocab, .tokens = &tokens};
     ban_watch watch;
-    bool fits =
-        ban_watch_init(&watch, &self->rules->bans, vocab) && array_reserve(&tokens, MATCHED_TOKENS);
+    bool fits = ban_watch_init(&watch, &self->rules->bans, &source, IN_ANSWER, NULL) &&
+                array_reserve(&tokens, MATCHED_TOKENS);
     double rounds[ROUNDS] = {0};
     for (int round = 0; fits && round < ROUNDS; round++) {
         ban_watch_rewind(&watch, 0);
@@ -119,8 +120,9 @@ static reins_status time_matching(bench *self, timing *out) {
         for (tokens.count = 1; fits && tokens.count <= MATCHED_TOKENS; tokens.count++) {
             uint64_t bits = random_at((uint64_t)round, tokens.count);
             *array_last(&tokens) = (reins_token)(bits % (uint64_t)vocab->count);
-            fits = ban_watch_push(&watch, &tokens);
-            self->found = fits && ban_watch_open_from(&watch, &tokens, true) > 0;
+            watch.found.count = 0;
+            fits = ban_watch_read(&watch, (token_place){(int32_t)tokens.count, 0}, false);
+            self->found = fits && ban_watch_open_from(&watch).string > 0;
         }
         rounds[round] = (clock_ms() - before) * 1e3 / (double)MATCHED_TOKENS;
     }

@@ -9,15 +9,24 @@ typedef struct {
     uint64_t prefix;
     int32_t position;
     reins_token token;
-    float delta;   /* -INFINITY, or `banned_bias` */
+    float delta; /* -INFINITY, `banned_bias`, or what a soft ban takes off */
+    adjustment_source by;
     bool fallback; /* it would have completed a match, not started one */
 } rejection;
+
+/* A token that a soft ban has penalised. If it is drawn again, the matches that start in it stand.
+ */
+typedef struct {
+    uint64_t prefix; /* up to and including it */
+    int32_t position;
+} pardon;
 
 /* Zeroed, it is empty. */
 typedef struct {
     ARRAY(rejection) rejections;
-    int32_t released; /* the release mark, in tokens; it never moves back */
-    int32_t rewinds;  /* since the mark last moved */
+    ARRAY(pardon) pardons; /* by position; a pattern's match can outlast its release */
+    int32_t released;      /* the release mark, in tokens; it never moves back */
+    int32_t rewinds;       /* since the mark last moved */
     int64_t rewinds_ever;
 } ban_record;
 
@@ -26,6 +35,9 @@ typedef struct {
 } rejection_counts;
 
 bool ban_record_add(ban_record *self, rejection rejected);
+
+bool ban_record_pardon(ban_record *self, pardon granted);
+bool ban_record_lets_through(const ban_record *self, int32_t position, uint64_t prefix);
 
 rejection_counts ban_record_count(const ban_record *self, uint64_t prefix);
 

@@ -60,15 +60,23 @@ bool ban_is_short_word(slice entry) {
     return offset == entry.size;
 }
 
-/* Where the word at `node` starts, given that its last `taken` folded bytes lie after `offset`. */
-static size_t start_of(const ban_strings *self, slice text, uint32_t node, size_t offset,
-                       size_t taken) {
-    uint32_t size = self->finder.words[self->finder.nodes[node].word].size;
-    return fold_step_back(text.bytes, offset, self->words, (ptrdiff_t)size - (ptrdiff_t)taken);
+/* Appends the words that end at `node`, whose last `taken` folded bytes lie in `last`. */
+static bool add_words(const ban_strings *self, slice text, uint32_t node, text_match last,
+                      size_t taken, match_list *out) {
+    const automaton_word *words = self->finder.words;
+    for (int32_t word = self->finder.nodes[node].word; word != NO_WORD;
+         word = words[word].shorter) {
+        ptrdiff_t before = (ptrdiff_t)words[word].size - (ptrdiff_t)taken;
+        size_t start = fold_step_back(text.bytes, last.start, self->words, before);
+        if (!array_push(out, (text_match){start, last.end})) {
+            return false;
+        }
+    }
+    return true;
 }
 
-text_match ban_strings_scan(const ban_strings *self, slice text, size_t from, uint32_t *node) {
-    text_match first = {0, 0};
+bool ban_strings_scan(const ban_strings *self, slice text, size_t from, uint32_t *node,
+                      match_list *out) {
     uint32_t at = *node;
     for (size_t next = from; from < text.size; from = next) {
         folded character;
@@ -78,22 +86,19 @@ text_match ban_strings_scan(const ban_strings *self, slice text, size_t from, ui
             if (self->finder.nodes[at].word == NO_WORD) {
                 continue;
             }
-            size_t start = start_of(self, text, at, from, i + 1);
-            if (first.end == 0 || start < first.start) {
-                first = (text_match){start, character.bytes[i] == FOLD_WORD_END ? from : next};
+            text_match last = {from, character.bytes[i] == FOLD_WORD_END ? from : next};
+            if (!add_words(self, text, at, last, i + 1, out)) {
+                return false;
             }
         }
     }
     *node = at;
-    return first;
+    return true;
 }
 
-text_match ban_strings_at_end(const ban_strings *self, slice text, uint32_t node) {
-    node = self->words ? automaton_step(&self->finder, node, FOLD_WORD_END) : AUTOMATON_ROOT;
-    if (self->finder.nodes[node].word == NO_WORD) {
-        return (text_match){0, 0};
-    }
-    return (text_match){start_of(self, text, node, text.size, 1), text.size};
+bool ban_strings_at_end(const ban_strings *self, slice text, uint32_t node, match_list *out) {
+    return !self->words || add_words(self, text, automaton_step(&self->finder, node, FOLD_WORD_END),
+                                     (text_match){text.size, text.size}, 1, out);
 }
 
 size_t ban_strings_open_from(const ban_strings *self, slice text, uint32_t node) {

@@ -3,17 +3,13 @@
 #define REINS_BAN_STRINGS_H
 
 #include "core/automaton.h"
+#include "core/bans/match.h"
 #include "reins.h"
 
 typedef struct {
     automaton finder;
     bool words; /* only whole words match */
 } ban_strings;
-
-/* Bytes [start, end) of the text. Empty where there is no match. */
-typedef struct {
-    size_t start, end;
-} text_match;
 
 /* Compiles into a zeroed struct, which is to be freed either way. */
 reins_status ban_strings_compile(ban_strings *self, const string_list *entries, bool words,
@@ -23,12 +19,13 @@ void ban_strings_free(ban_strings *self);
 /* Whether a valid entry is a run of fewer than four letters, which many words hold. */
 bool ban_is_short_word(slice entry);
 
-/* Reads valid `text` from `from` on, where the finder stands at `*node`. Of the matches that end in
- * that part, returns the one that starts first. */
-text_match ban_strings_scan(const ban_strings *self, slice text, size_t from, uint32_t *node);
+/* Reads valid `text` from `from` on, where the finder stands at `*node`, and appends the matches
+ * that end in that part. Returns false if memory runs out, as the next one does. */
+bool ban_strings_scan(const ban_strings *self, slice text, size_t from, uint32_t *node,
+                      match_list *out);
 
-/* The match that there would be if the text, read up to `node`, ended here. */
-text_match ban_strings_at_end(const ban_strings *self, slice text, uint32_t node);
+/* Appends the further matches that there would be if the text, read up to `node`, ended here. */
+bool ban_strings_at_end(const ban_strings *self, slice text, uint32_t node, match_list *out);
 
 /* The offset from which the text, read up to `node`, could still become part of a match. */
 size_t ban_strings_open_from(const ban_strings *self, slice text, uint32_t node);

@@ -1,94 +1,92 @@
 #include "core/bans/watch.h"
 
-bool ban_watch_init(ban_watch *self, const ban_strings *strings, const reins_vocab *vocab) {
-    *self = (ban_watch){.strings = strings, .vocab = vocab, .match = NO_MATCH};
-    return transcript_init(&self->seen) && array_push(&self->nodes, AUTOMATON_ROOT);
+bool ban_watch_init(ban_watch *self, const ban_rules *rules, const reasoning_cursor *source,
+                    text_kind section, reins_error *fault) {
+    *self = (ban_watch){.strings = rules ? &rules->strings : NULL};
+    return transcript_init(&self->seen, source, section) &&
+           array_push(&self->nodes, AUTOMATON_ROOT) &&
+           pattern_watch_init(&self->patterns, rules ? &rules->patterns : NULL, fault);
 }
 
 void ban_watch_free(ban_watch *self) {
     transcript_free(&self->seen);
     array_free(&self->nodes);
-    array_free(&self->match_text);
+    pattern_watch_free(&self->patterns);
+    array_free(&self->found);
 }
 
-static slice text_of(const ban_watch *self, int32_t length) {
-    return (slice){self->seen.text.at, self->seen.marks.at[length].size};
+static size_t last_mark(const ban_watch *self) {
+    return self->nodes.count - 1;
 }
 
-static int32_t length_of(const ban_watch *self) {
-    return (int32_t)self->nodes.count - 1;
-}
-
-/* Reads the next token, up to `size` bytes of it. */
-static bool read_token(ban_watch *self, const token_list *tokens, size_t size, bool ending,
-                       text_match *found) {
-    int32_t index = length_of(self);
-    bool present = (size_t)index < tokens->count;
-    bool special = present && vocab_is(self->vocab, tokens->at[index], REINS_PIECE_SPECIAL);
-    slice bytes = present && !special ? vocab_text(self->vocab, tokens->at[index]) : (slice){"", 0};
-    bytes.size = MIN(bytes.size, size);
-    if (!array_room(&self->nodes, 1) || !transcript_push(&self->seen, bytes, special || ending)) {
+static bool read_token(ban_watch *self, token_place limit, bool flush) {
+    size_t known = self->seen.text.count;
+    uint32_t node = *array_last(&self->nodes);
+    if (!transcript_push(&self->seen, limit, flush)) {
         return false;
     }
-    uint32_t node = self->nodes.at[index];
-    slice text = text_of(self, index + 1);
-    *found = ban_strings_scan(self->strings, text, text_of(self, index).size, &node);
-    self->nodes.at[self->nodes.count++] = node;
-
-    text_match at_end = ending ? ban_strings_at_end(self->strings, text, node) : (text_match){0, 0};
-    if (at_end.end > 0 && (found->end == 0 || at_end.start < found->start)) {
-        *found = at_end;
-    }
-    return true;
+    slice text = transcript_at(&self->seen, self->nodes.count);
+    return (!self->strings || ban_strings_scan(self->strings, text, known, &node, &self->found)) &&
+           pattern_watch_push(&self->patterns, text, &self->found) &&
+           array_push(&self->nodes, node);
 }
 
-static bool note_match(ban_watch *self, const token_list *tokens, text_match found) {
-    self->match = NO_MATCH;
-    if (found.end == 0) {
-        return true;
-    }
-    self->match = transcript_token_at(&self->seen, self->vocab, tokens->at, found.start);
-    self->match_text.count = 0;
-    return buffer_append(&self->match_text, self->seen.text.at + found.start,
-                         found.end - found.start);
-}
-
-bool ban_watch_push(ban_watch *self, const token_list *tokens) {
-    text_match found;
-    return read_token(self, tokens, SIZE_MAX, false, &found) && note_match(self, tokens, found);
-}
-
-void ban_watch_rewind(ban_watch *self, int32_t length) {
-    self->nodes.count = (size_t)length + 1;
+static void go_back(ban_watch *self, int32_t length) {
+    length = MIN(length, self->seen.end.token);
     transcript_rewind(&self->seen, length);
+    self->nodes.count = (size_t)length + 1;
+    pattern_watch_rewind(&self->patterns, self->seen.text.count);
 }
 
-bool ban_watch_cut(ban_watch *self, const token_list *tokens, token_place cut, bool ending) {
-    text_match found;
-    ban_watch_rewind(self, cut.token);
-    return read_token(self, tokens, cut.offset, ending, &found) && note_match(self, tokens, found);
+static bool suppose_end(ban_watch *self, size_t mark) {
+    slice text = transcript_at(&self->seen, mark);
+    return (!self->strings ||
+            ban_strings_at_end(self->strings, text, self->nodes.at[mark], &self->found)) &&
+           pattern_watch_at_end(&self->patterns, text, SIZE_MAX, &self->found);
 }
 
-bool ban_watch_uncut(ban_watch *self, const token_list *tokens) {
-    ban_watch_rewind(self, length_of(self) - 1);
-    text_match ignored;
-    while ((size_t)length_of(self) < tokens->count) {
-        if (!read_token(self, tokens, SIZE_MAX, false, &ignored)) {
+bool ban_watch_read(ban_watch *self, token_place limit, bool ending) {
+    go_back(self, limit.token);
+    while (self->seen.end.token < limit.token) {
+        if (!read_token(self, limit, false)) {
             return false;
         }
     }
-    return true;
+    return (!ending && limit.offset == 0) ||
+           (read_token(self, limit, ending) && (!ending || suppose_end(self, last_mark(self))));
 }
 
-int32_t ban_watch_open_from(const ban_watch *self, const token_list *tokens, bool with_matches) {
-    slice text = text_of(self, length_of(self));
-    size_t offset = with_matches
+void ban_watch_rewind(ban_watch *self, int32_t length) {
+    go_back(self, reasoning_decided(self->seen.source, length).token);
+}
+
+void ban_watch_settle(ban_watch *self, int32_t length) {
+    pattern_watch_settle(&self->patterns, self->seen.marks.at[length].size);
+}
+
+bool ban_watch_suppose_end(ban_watch *self, int32_t length) {
+    return suppose_end(self, MIN((size_t)length, last_mark(self)));
+}
+
+bool ban_watch_press_patterns(ban_watch *self, int32_t token) {
+    slice text = transcript_at(&self->seen, last_mark(self));
+    if (pattern_watch_open_from(&self->patterns) >= text.size) {
+        return true;
+    }
+    /* A character that the token finishes may have started before it. */
+    const transcript_mark *mark = &self->seen.marks.at[MIN((size_t)token, last_mark(self))];
+    return pattern_watch_at_end(&self->patterns, text, mark->size + (mark->decoder.count > 0),
+                                &self->found);
+}
+
+open_tokens ban_watch_open_from(const ban_watch *self) {
+    slice text = transcript_at(&self->seen, last_mark(self));
+    size_t string = self->strings
                         ? ban_strings_open_from(self->strings, text, *array_last(&self->nodes))
                         : text.size;
-    return transcript_token_at(&self->seen, self->vocab, tokens->at, offset);
-}
-
-bool ban_watch_could_end(const ban_watch *self, int32_t length) {
-    return ban_strings_at_end(self->strings, text_of(self, length), self->nodes.at[length]).end ==
-           0;
+    size_t pattern = pattern_watch_open_from(&self->patterns);
+    int32_t character = transcript_first_token(&self->seen, text.size);
+    return (open_tokens){
+        character, string < text.size ? transcript_first_token(&self->seen, string) : character,
+        pattern < text.size ? transcript_first_token(&self->seen, pattern) : character};
 }

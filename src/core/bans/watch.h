@@ -1,39 +1,57 @@
-/* Follows a generation's text for banned strings, and says which tokens a match concerns. */
+/* Follows one of a generation's two texts, the answer or the reasoning, for strings and patterns.
+ *
+ * Bytes that may yet turn out to be a tag are not read, so a watch can be a few tokens behind. */
 #ifndef REINS_BAN_WATCH_H
 #define REINS_BAN_WATCH_H
 
+#include "core/bans/pattern_watch.h"
 #include "core/bans/strings.h"
-#include "core/transcript.h"
-
-enum { NO_MATCH = -1 };
+#include "core/bans/transcript.h"
 
 typedef struct {
-    const ban_strings *strings;
-    const reins_vocab *vocab;
-    transcript seen;
-    ARRAY(uint32_t) nodes; /* [n] is the finder's node after n tokens */
+    ban_strings strings;
+    ban_patterns patterns;
+} ban_rules;
 
-    /* Not state: what the last push or cut found. */
-    int32_t match; /* the token in which it starts, or NO_MATCH */
-    buffer match_text;
+typedef struct {
+    const ban_strings *strings; /* NULL where no bans apply */
+    transcript seen;
+    ARRAY(uint32_t) nodes; /* the finder's, for each of the transcript's marks */
+    pattern_watch patterns;
+
+    match_list found; /* not state: the functions below append to it, and the caller empties it */
 } ban_watch;
 
-bool ban_watch_init(ban_watch *self, const ban_strings *strings, const reins_vocab *vocab);
+/* `rules` is NULL for a text that bans don't apply to. Functions that return false have run out of
+ * memory or filled `fault`, and a rewind must follow. */
+bool ban_watch_init(ban_watch *self, const ban_rules *rules, const reasoning_cursor *source,
+                    text_kind section, reins_error *fault);
 void ban_watch_free(ban_watch *self);
 
-/* Follows the last of `tokens`. After a failure, rewind to before it. */
-bool ban_watch_push(ban_watch *self, const token_list *tokens);
+/* Moves to `limit`, and finds the matches that end in what it reads on the way. With `ending`, the
+ * text is taken to end there. */
+bool ban_watch_read(ban_watch *self, token_place limit, bool ending);
+
+/* To where `length` tokens had left it, or a little before. */
 void ban_watch_rewind(ban_watch *self, int32_t length);
 
-/* Shows the text as it would be if the tokens stopped at `cut`, and with `ending` as if that were
- * its end. The partial token counts as one. ban_watch_uncut must follow, and keeps the match. */
-bool ban_watch_cut(ban_watch *self, const token_list *tokens, token_place cut, bool ending);
-bool ban_watch_uncut(ban_watch *self, const token_list *tokens);
+/* No rewind will keep fewer than `length` tokens, which have been read. */
+void ban_watch_settle(ban_watch *self, int32_t length);
 
-/* The first token that could still be part of a match, or of an unfinished character. */
-int32_t ban_watch_open_from(const ban_watch *self, const token_list *tokens, bool with_matches);
+/* Finds the further matches that there would be if the text ended after `length` tokens, or else
+ * where the watch stands, if that is sooner. */
+bool ban_watch_suppose_end(ban_watch *self, int32_t length);
 
-/* Whether the text of the first `length` tokens could be the whole output. */
-bool ban_watch_could_end(const ban_watch *self, int32_t length);
+/* The same where the watch stands, for the patterns whose undecided match starts before this token.
+ */
+bool ban_watch_press_patterns(ban_watch *self, int32_t token);
+
+/* The first token that could still be part of a tag, an unfinished character, a string, a pattern.
+ */
+typedef struct {
+    int32_t character, string, pattern;
+} open_tokens;
+
+open_tokens ban_watch_open_from(const ban_watch *self);
 
 #endif

@@ -7,7 +7,7 @@ static void check_short_bans(const checker *self) {
     const string_list *bans = &self->options->texts[OPT_banned_strings];
     size_t count = 0;
     slice example = {0};
-    for (size_t i = 0; !self->rules->bans.words && i < string_list_count(bans); i++) {
+    for (size_t i = 0; !self->rules->bans.strings.words && i < string_list_count(bans); i++) {
         slice ban = string_list_get(bans, i);
         if (ban_is_short_word(ban) && count++ == 0) {
             example = ban;

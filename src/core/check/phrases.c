@@ -40,8 +40,19 @@ static bool is_banned(const checker *self, slice text) {
     }
     slice seen = {plain, utf8_valid_prefix(plain, size)};
     uint32_t node = AUTOMATON_ROOT;
-    return ban_strings_scan(&self->rules->bans, seen, 0, &node).end > 0 ||
-           ban_strings_at_end(&self->rules->bans, seen, node).end > 0;
+    match_list found = {0};
+    const ban_rules *bans = &self->rules->bans;
+    pattern_watch patterns;
+    /* A search that fails finds less, and so only costs a warning. */
+    if (ban_strings_scan(&bans->strings, seen, 0, &node, &found)) {
+        (void)ban_strings_at_end(&bans->strings, seen, node, &found);
+    }
+    if (pattern_watch_init(&patterns, &bans->patterns, NULL)) {
+        (void)pattern_watch_push(&patterns, seen, &found);
+    }
+    pattern_watch_free(&patterns);
+    array_free(&found);
+    return found.count > 0;
 }
 
 static bool ends_generation(const checker *self, slice text) {

@@ -12,6 +12,8 @@ reins_status config_read(generation_config *config, const reins_options *options
     int32_t limit = options_int(options, OPT_rewind_count_max);
     limit = limit < 0 ? (int32_t)limits->fallback : limit == 0 ? (int32_t)limits->highest : limit;
     int32_t max_tokens = options_int(options, OPT_max_tokens);
+    int32_t budget = options_int(options, OPT_reasoning_budget);
+    int32_t banned_n = options_int(options, OPT_banned_n);
     *config = (generation_config){
         .seed = (int64_t)options->number[OPT_seed],
         .max_tokens = max_tokens < 0 ? INT32_MAX : max_tokens,
@@ -19,6 +21,13 @@ reins_status config_read(generation_config *config, const reins_options *options
         .banned_bias = options->number[OPT_banned_bias] < -BIAS_LIMIT
                            ? -INFINITY
                            : (float)options->number[OPT_banned_bias],
+        .banned_n = banned_n < 0 ? INT32_MAX : banned_n,
+        .soft_bans = options->number[OPT_ban_strength] < 1,
+        .soft_bias = (float)(-10 * log(10) * options->number[OPT_ban_strength]),
+        .bans_apply = {[IN_ANSWER] = !options_chose(options, OPT_ban_scope, "reasoning"),
+                       [IN_REASONING] = !options_chose(options, OPT_ban_scope, "answer")},
+        .pattern_hold = options_int(options, OPT_banbuffer_size),
+        .budget = {budget < 0 ? INT32_MAX : budget, options_int(options, OPT_reasoning_grace)},
         .order = order_of_options(options),
         .n_probs = options_int(options, OPT_n_probs),
         .post_sampling_probs = options_on(options, OPT_post_sampling_probs),

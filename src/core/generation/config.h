@@ -2,6 +2,8 @@
 #ifndef REINS_GENERATION_CONFIG_H
 #define REINS_GENERATION_CONFIG_H
 
+#include "core/reasoning/budget.h"
+#include "core/reasoning/tags.h"
 #include "core/repetition/seqrep.h"
 #include "core/sampler/order.h"
 
@@ -12,8 +14,14 @@ typedef struct {
     int64_t seed;
     int32_t max_tokens;
     int32_t rewind_limit; /* 0 where bans may not rewind */
+    int32_t pattern_hold; /* most tokens held for a pattern */
     int32_t n_probs;
+    reasoning_budget budget;
     float banned_bias;
+    int32_t banned_n;
+    bool soft_bans;
+    float soft_bias;
+    bool bans_apply[SECTION_COUNT];
     bool post_sampling_probs;
     bool ignore_eos;
     bool special;

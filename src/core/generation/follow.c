@@ -6,12 +6,13 @@ reins_status reins_generation_accept(reins_generation *generation, reins_token t
     TRY(generation_check_running(generation, error));
     TRY(vocab_check_token(generation->vocab, token, error));
     if (!generation->trace.sink) {
-        return generation_push(generation, token) ? REINS_OK : error_memory(error);
+        return generation_push(generation, token) ? REINS_OK
+                                                  : generation_failure(generation, error);
     }
     verdict judged;
     bool added = generation_derive(generation) && verdict_on(generation, token, &judged) &&
                  trace_token(generation, &judged, false);
-    return added ? REINS_OK : error_memory(error);
+    return added ? REINS_OK : generation_failure(generation, error);
 }
 
 reins_status reins_generation_rewind(reins_generation *generation, int32_t position,
@@ -30,5 +31,7 @@ reins_status reins_generation_rewind(reins_generation *generation, int32_t posit
 
 reins_status reins_generation_explain(reins_generation *generation, reins_error *error) {
     TRY(generation_check_running(generation, error));
-    return generation_derive(generation) && trace_next(generation) ? REINS_OK : error_memory(error);
+    return generation_derive(generation) && trace_next(generation)
+               ? REINS_OK
+               : generation_failure(generation, error);
 }

@@ -2,55 +2,54 @@
 
 #include "core/generation/trace.h"
 
-/* Appends the text of token `index`, and of a special one at most `size` bytes. */
-static bool deliver(reins_generation *self, int32_t index, size_t size) {
-    slice part = transcript_part(&self->bans.seen, index);
-    if (!buffer_append(&self->unread, part.bytes, part.size)) {
-        return false;
-    }
-    uint32_t unshown =
-        self->config.special ? REINS_PIECE_END : REINS_PIECE_END | REINS_PIECE_HIDDEN;
-    if (size == 0 || !vocab_is(self->vocab, self->tokens.at[index], REINS_PIECE_SPECIAL) ||
-        vocab_is(self->vocab, self->tokens.at[index], unshown)) {
-        return true;
-    }
-    slice name = vocab_text(self->vocab, self->tokens.at[index]);
-    return buffer_append(&self->unread, name.bytes,
-                         utf8_valid_prefix(name.bytes, MIN(name.size, size)));
+static bool release_up_to(reins_generation *self, token_place limit, bool ending) {
+    return outbox_add(&self->unread, &self->reasoning, (token_place){self->record.released, 0},
+                      limit, self->config.special, ending);
 }
 
-static bool release_up_to(reins_generation *self, int32_t length) {
-    size_t unread = self->unread.count;
-    for (int32_t index = self->record.released; index < length; index++) {
-        if (!deliver(self, index, SIZE_MAX)) {
-            self->unread.count = unread;
+static int32_t safe_from_bans(const reins_generation *self) {
+    int32_t length = generation_length(self);
+    reasoning_mark mark = reasoning_at(&self->reasoning, length);
+    if (mark.forced != NOT_FORCED) {
+        return length;
+    }
+    open_tokens open = ban_watch_open_from(&self->bans[mark.section]);
+    /* Bans that can't rewind gain nothing from holding tokens back. */
+    if (self->config.rewind_limit == 0) {
+        return open.character;
+    }
+    int32_t pattern = MAX(open.pattern, length - self->config.pattern_hold);
+    return MIN(MIN(open.character, open.string), pattern);
+}
+
+static int32_t safe_from_repeats(const reins_generation *self) {
+    int32_t length = generation_length(self);
+    /* No repeat may be rewound across the tokens that the budget forces. */
+    bool holds =
+        self->config.rewind_limit > 0 && !reasoning_was_forced(&self->reasoning, length - 1);
+    return length - (holds ? repetition_hold(&self->repeats) : 0);
+}
+
+bool release_safe_tokens(reins_generation *self) {
+    int32_t bans = safe_from_bans(self);
+    int32_t stops = stop_watch_open_from(&self->stops, &self->tokens);
+    int32_t repeats = safe_from_repeats(self);
+    int32_t length = MIN(MIN(bans, stops), repeats);
+    /* A dead end would leave the released text as the whole output. */
+    for (bool could_end = false; length > self->record.released; length--) {
+        if (!verdict_could_end(self, length, &could_end) ||
+            (could_end && !release_up_to(self, (token_place){length, 0}, false))) {
             return false;
         }
-    }
-    if (length > self->record.released) {
-        ban_record_release(&self->record, length);
+        if (could_end) {
+            generation_settle(self, length);
+        }
     }
     return true;
 }
 
-bool release_safe_tokens(reins_generation *self) {
-    /* Bans that can't rewind gain nothing from holding tokens back. */
-    bool rewinds = self->config.rewind_limit > 0;
-    int32_t bans = ban_watch_open_from(&self->bans, &self->tokens, rewinds);
-    int32_t stops = stop_watch_open_from(&self->stops, &self->tokens);
-    int32_t repeats = generation_length(self) - (rewinds ? repetition_hold(&self->repeats) : 0);
-    int32_t length = MIN(MIN(bans, stops), repeats);
-    /* A dead end would leave the released text as the whole output. */
-    while (length > self->record.released && !ban_watch_could_end(&self->bans, length)) {
-        length--;
-    }
-    return release_up_to(self, length);
-}
-
 bool release_and_finish(reins_generation *self, token_place cut, reins_finish finish) {
-    if (!ban_watch_cut(&self->bans, &self->tokens, cut, true) || !release_up_to(self, cut.token) ||
-        !deliver(self, cut.token, cut.offset)) {
-        generation_truncate(self, self->record.released);
+    if (!release_up_to(self, cut, true)) {
         return false;
     }
     ban_record_release(&self->record, generation_length(self));
@@ -92,11 +91,14 @@ void reins_generation_cancel(reins_generation *generation) {
 }
 
 const char *reins_generation_release(reins_generation *generation, size_t *size) {
-    *size = generation->unread.count;
-    generation->unread.count = 0;
-    if (*size == 0) {
-        return "";
-    }
-    generation->unread.at[*size] = '\0';
-    return generation->unread.at;
+    slice text = outbox_take_all(&generation->unread);
+    *size = text.size;
+    return text.bytes;
+}
+
+const char *reins_generation_release_part(reins_generation *generation, size_t *size,
+                                          reins_part *part) {
+    slice text = outbox_take_piece(&generation->unread, part);
+    *size = text.size;
+    return text.bytes;
 }

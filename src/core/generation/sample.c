@@ -1,8 +1,8 @@
 /* One call of reins_generation_sample: draw, judge, and draw again until a token stands. */
+#include "core/generation/choose.h"
 #include "core/generation/release.h"
 #include "core/generation/trace.h"
 #include "core/generation/verdict.h"
-#include "core/sampler/feedback.h"
 
 #include <math.h>
 
@@ -15,25 +15,45 @@ typedef enum {
     TRY_AGAIN,    /* at the position that the generation now has */
     NEEDS_LOGITS, /* what was kept isn't enough */
     DEAD_END,
-    NO_MEMORY,
+    FAILED,
 } outcome;
 
-/* Takes back the token at `position` and those after it, and records why. */
-static bool reject(reins_generation *self, int32_t position, float delta, bool fallback) {
-    reins_token token = self->tokens.at[position];
-    generation_truncate(self, position);
+static adjustment_source source_of(const verdict *judged) {
+    return judged->objection == MISPLACED_TAG ? BY_REASONING : BY_BAN;
+}
+
+/* Records that the token at `position` was drawn in vain. */
+static bool reject(reins_generation *self, int32_t position, float delta, adjustment_source by,
+                   bool fallback) {
     return ban_record_add(&self->record,
-                          (rejection){generation_prefix(self), position, token, delta, fallback});
+                          (rejection){self->prefixes.at[position], position,
+                                      self->tokens.at[position], delta, by, fallback});
 }
 
-static bool may_rewind_to(const reins_generation *self, int32_t position) {
-    return position >= self->record.released && self->record.rewinds < self->config.rewind_limit;
+static bool penalise(reins_generation *self, const verdict *judged) {
+    const generation_config *config = &self->config;
+    int32_t from = judged->from;
+    if (judged->objection == BANNED_TEXT && config->soft_bans) {
+        return reject(self, from, config->soft_bias, BY_BAN, false) &&
+               ban_record_pardon(&self->record, (pardon){self->prefixes.at[from + 1], from});
+    }
+    if (judged->objection == MISPLACED_TAG || config->banned_bias == -INFINITY) {
+        return reject(self, from, -INFINITY, source_of(judged), false);
+    }
+    bool recorded =
+        reject(self, from, config->banned_n > 0 ? config->banned_bias : 0, BY_BAN, false);
+    for (int32_t at = from + 1; recorded && at <= judged->last && at - from < config->banned_n;
+         at++) {
+        recorded = reject(self, at, config->banned_bias, BY_BAN, false);
+    }
+    return recorded;
 }
 
-static outcome rewind_to(reins_generation *self, int32_t position, float delta) {
+static outcome rewind_to(reins_generation *self, int32_t position) {
     self->record.rewinds++;
     self->record.rewinds_ever++;
-    return reject(self, position, delta, false) ? TRY_AGAIN : NO_MEMORY;
+    generation_truncate(self, position);
+    return TRY_AGAIN;
 }
 
 static bool sweep(reins_generation *self) {
@@ -41,7 +61,8 @@ static bool sweep(reins_generation *self) {
     for (reins_token token = 0; token < self->vocab->count; token++) {
         verdict judged;
         if (!verdict_on(self, token, &judged) ||
-            (judged.objection != NO_OBJECTION && !reject(self, position, -INFINITY, true))) {
+            (judged.objection != NO_OBJECTION &&
+             !reject(self, position, -INFINITY, source_of(&judged), true))) {
             return false;
         }
         generation_truncate(self, position);
@@ -50,61 +71,32 @@ static bool sweep(reins_generation *self) {
 }
 
 /* Masks the token that completed the match, which takes no rewind of the model. */
-static outcome fall_back(reins_generation *self) {
-    bool recorded = reject(self, generation_length(self) - 1, -INFINITY, true) &&
-                    (self->now.rejected.fallbacks + 1 != FALLBACKS_BEFORE_SWEEP || sweep(self));
-    return recorded ? TRY_AGAIN : NO_MEMORY;
+static outcome fall_back(reins_generation *self, const verdict *judged) {
+    int32_t last = generation_length(self) - 1;
+    if (!reject(self, last, -INFINITY, source_of(judged), true)) {
+        return FAILED;
+    }
+    generation_truncate(self, last);
+    return self->now.rejected.fallbacks + 1 != FALLBACKS_BEFORE_SWEEP || sweep(self) ? TRY_AGAIN
+                                                                                     : FAILED;
 }
 
 static outcome step_back(reins_generation *self) {
     int32_t last = generation_length(self) - 1;
-    if (!may_rewind_to(self, last)) {
+    if (!verdict_may_rewind_to(self, last)) {
         return DEAD_END;
     }
-    return trace_rewind(self, last, "dead_end") ? rewind_to(self, last, -INFINITY) : NO_MEMORY;
-}
-
-typedef struct {
-    reins_token token; /* REINS_NO_TOKEN if all are masked */
-    feedback learnt;
-    bool leaves_record;
-} drawn;
-
-/* Draws from the pool, and lists the probabilities that the host asked for. */
-static bool draw(reins_generation *self, drawn *out) {
-    pool *from = &self->pool;
-    choice_list *choices = &self->now.choices;
-    int32_t count = self->config.n_probs;
-    bool after = self->config.post_sampling_probs;
-    softmax of = {0};
-    if (count > 0 && !after && !choices_list(choices, from, count, &of)) {
-        return false;
-    }
-    chain_input input = generation_input(self);
-    chain run;
-    int32_t slot = chain_sample(&run, from, &input);
-    *out = (drawn){.token = REINS_NO_TOKEN};
-    if (slot == NO_SLOT) {
-        return true;
-    }
-    *out = (drawn){pool_token(from, slot), feedback_after(&run, slot),
-                   count > 0 || run.learns != LEARNS_NOTHING};
-    if (count > 0 && after && !choices_list(choices, from, count, &of)) {
-        return false;
-    }
-    if (count > 0) {
-        float value = after ? pool_value(from, slot) : from->row[out->token];
-        choices->at[0] = (reins_choice){out->token, (float)mass_logprob(&of, value)};
-    }
-    return true;
+    return trace_rewind(self, last, "dead_end") && reject(self, last, -INFINITY, BY_BAN, false)
+               ? rewind_to(self, last)
+               : FAILED;
 }
 
 static outcome attempt(reins_generation *self) {
-    drawn next;
-    if (!generation_derive(self) || !draw(self, &next)) {
-        return NO_MEMORY;
+    choice next;
+    if (!generation_derive(self) || !choose(self, &next)) {
+        return FAILED;
     }
-    if (self->pool.reach < self->pool.floor) {
+    if (next.needs_logits) {
         return NEEDS_LOGITS;
     }
     if (next.token == REINS_NO_TOKEN) {
@@ -115,21 +107,21 @@ static outcome attempt(reins_generation *self) {
     if (!verdict_on(self, next.token, &judged) ||
         (next.leaves_record &&
          !draw_log_add(&self->draws, position, next.learnt, &self->now.choices))) {
-        return NO_MEMORY;
+        return FAILED;
     }
-    if (judged.objection != NO_OBJECTION && !may_rewind_to(self, judged.from)) {
-        return fall_back(self);
+    if (judged.objection != NO_OBJECTION && !verdict_may_rewind_to(self, judged.from)) {
+        return fall_back(self, &judged);
     }
     if (!trace_token(self, &judged, true)) {
-        return NO_MEMORY;
+        return FAILED;
     }
     if (judged.objection != NO_OBJECTION) {
-        return rewind_to(self, judged.from, self->config.banned_bias);
+        return penalise(self, &judged) ? rewind_to(self, judged.from) : FAILED;
     }
     bool released = judged.finish == REINS_RUNNING
                         ? release_safe_tokens(self)
                         : release_and_finish(self, judged.cut, judged.finish);
-    return released ? STANDS : NO_MEMORY;
+    return released ? STANDS : FAILED;
 }
 
 /* Keeps the host's row if the token drawn from it is held, since a ban may yet rewind to it. */
@@ -171,9 +163,9 @@ reins_status reins_generation_sample(reins_generation *generation, const float *
     TRY(generation_check_running(generation, error));
     reins_token bad = pool_load(&generation->pool, logits, POOL_LOWEST);
     if (bad != REINS_NO_TOKEN) {
-        return error_failed(
-            error, "the model gave a %s logit (token %d, after %d generated tokens)",
-            isnan(logits[bad]) ? "NaN" : "infinite", bad, generation_length(generation));
+        return error_failed(error, "the model gave %s logit (token %d, after %d generated tokens)",
+                            isnan(logits[bad]) ? "a NaN" : "an infinite", bad,
+                            generation_length(generation));
     }
     outcome result = NEEDS_LOGITS;
     if (generation_length(generation) >= generation->config.max_tokens) {
@@ -181,10 +173,10 @@ reins_status reins_generation_sample(reins_generation *generation, const float *
     } else {
         result = attempt_until_settled(generation);
     }
-    if (result == NO_MEMORY) {
+    if (result == FAILED) {
         /* The last token may be one that the bans never passed. */
         generation_truncate(generation, generation->record.released);
-        return error_memory(error);
+        return generation_failure(generation, error);
     }
     if (result == DEAD_END) {
         drop_and_finish(generation, REINS_FINISH_DEAD_END);

@@ -5,6 +5,27 @@
 #include <math.h>
 #include <string.h>
 
+static bool start_controls(reins_generation *self, const token_list *prompt) {
+    const reins_rules *rules = self->rules;
+    if (!reasoning_init(&self->reasoning, &rules->tags, self->vocab, &self->tokens,
+                        self->config.budget, prompt)) {
+        return false;
+    }
+    FOR_EACH_WATCH(watch, self) {
+        text_kind section = (text_kind)(watch - self->bans);
+        if (!ban_watch_init(watch, self->config.bans_apply[section] ? &rules->bans : NULL,
+                            &self->reasoning, section, &self->fault)) {
+            return false;
+        }
+    }
+    return script_cursor_init(&self->script, &rules->script, self->vocab,
+                              self->reasoning.prelude) &&
+           stop_watch_init(&self->stops, &rules->stops, self->vocab) &&
+           allow_cursor_init(&self->allowed, &rules->allowed, self->vocab) &&
+           repetition_init(&self->repeats, self->vocab, &rules->breakers, &self->config.seqrep,
+                           prompt->at, (int32_t)prompt->count);
+}
+
 static reins_status start(reins_generation *self, const reins_options *options,
                           const reins_token *prompt, int32_t prompt_length, reins_error *error) {
     if (prompt_length < 0) {
@@ -17,14 +38,11 @@ static reins_status start(reins_generation *self, const reins_options *options,
         TRY(vocab_check_token(self->vocab, prompt[i], error));
     }
     TRY(config_read(&self->config, options, error));
-    bool allocated = array_room(&self->tokens, 1) &&
-                     array_push(&self->prefixes, random_root((uint64_t)self->config.seed)) &&
-                     script_cursor_init(&self->script, &self->rules->script, self->vocab) &&
-                     stop_watch_init(&self->stops, &self->rules->stops, self->vocab) &&
-                     ban_watch_init(&self->bans, &self->rules->bans, self->vocab) &&
-                     repetition_init(&self->repeats, self->vocab, &self->rules->breakers,
-                                     &self->config.seqrep, prompt, prompt_length) &&
-                     pool_init(&self->pool, self->vocab->count);
+    bool allocated =
+        array_room(&self->tokens, 1) &&
+        array_push(&self->prefixes, random_root((uint64_t)self->config.seed)) &&
+        start_controls(self, &(token_list){(reins_token *)prompt, (size_t)prompt_length, 0}) &&
+        pool_init(&self->pool, self->vocab->count);
     return allocated ? REINS_OK : error_memory(error);
 }
 
@@ -45,20 +63,35 @@ reins_generation *reins_generation_new(const reins_rules *rules, const reins_opt
     return self;
 }
 
+reins_status generation_use_grammar(reins_generation *self, const grammar *rules,
+                                    reins_error *error) {
+    return grammar_cursor_init(&self->grammar, rules, &self->reasoning, self->config.special,
+                               &self->fault)
+               ? REINS_OK
+               : generation_failure(self, error);
+}
+
 void reins_generation_free(reins_generation *generation) {
     if (!generation) {
         return;
     }
     array_free(&generation->tokens);
     array_free(&generation->prefixes);
+    reasoning_free(&generation->reasoning);
     script_cursor_free(&generation->script);
     stop_watch_free(&generation->stops);
-    ban_watch_free(&generation->bans);
+    FOR_EACH_WATCH(watch, generation) {
+        ban_watch_free(watch);
+    }
+    allow_cursor_free(&generation->allowed);
+    grammar_cursor_free(&generation->grammar);
     repetition_free(&generation->repeats);
     draw_log_free(&generation->draws);
     array_free(&generation->now.choices);
     ban_record_free(&generation->record);
-    array_free(&generation->unread);
+    outbox_free(&generation->unread);
+    array_free(&generation->match);
+    restriction_free(&generation->restricted);
     array_free(&generation->now.adjustments);
     pool_free(&generation->pool);
     kept_free(&generation->kept);
@@ -66,14 +99,26 @@ void reins_generation_free(reins_generation *generation) {
     free(generation);
 }
 
+bool generation_read(reins_generation *self, token_place limit, bool ending) {
+    FOR_EACH_WATCH(watch, self) {
+        watch->found.count = 0;
+        if (!ban_watch_read(watch, limit, ending)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 bool generation_push(reins_generation *self, reins_token token) {
     int32_t length = generation_length(self);
     uint64_t prefix = random_extend(generation_prefix(self), token);
-    bool pushed = array_push(&self->tokens, token) && array_push(&self->prefixes, prefix) &&
-                  script_cursor_push(&self->script, &self->tokens) &&
-                  stop_watch_push(&self->stops, &self->tokens) &&
-                  ban_watch_push(&self->bans, &self->tokens) &&
-                  repetition_push(&self->repeats, token);
+    bool pushed =
+        array_push(&self->tokens, token) && array_push(&self->prefixes, prefix) &&
+        reasoning_push(&self->reasoning) && script_cursor_push(&self->script, &self->tokens) &&
+        stop_watch_push(&self->stops, &self->tokens,
+                        reasoning_is_message(&self->reasoning, length)) &&
+        generation_read(self, reasoning_decided(&self->reasoning, length + 1), false) &&
+        allow_cursor_push(&self->allowed, &self->tokens) && repetition_push(&self->repeats, token);
     if (!pushed) {
         generation_truncate(self, length);
     }
@@ -83,37 +128,81 @@ bool generation_push(reins_generation *self, reins_token token) {
 void generation_truncate(reins_generation *self, int32_t length) {
     self->tokens.count = (size_t)length;
     self->prefixes.count = (size_t)length + 1;
+    reasoning_rewind(&self->reasoning, length);
     script_cursor_rewind(&self->script, length);
     stop_watch_rewind(&self->stops, length);
-    ban_watch_rewind(&self->bans, length);
+    FOR_EACH_WATCH(watch, self) {
+        ban_watch_rewind(watch, length);
+    }
+    allow_cursor_rewind(&self->allowed, length);
+    grammar_cursor_rewind(&self->grammar, length);
     repetition_rewind(&self->repeats, length);
     draw_log_rewind(&self->draws, length);
 }
 
+void generation_settle(reins_generation *self, int32_t length) {
+    ban_record_release(&self->record, length);
+    FOR_EACH_WATCH(watch, self) {
+        ban_watch_settle(watch, length);
+    }
+    grammar_cursor_settle(&self->grammar, length);
+}
+
+static bool mask_ends(const reins_generation *self, adjustment_source by, adjustment_list *out) {
+    const token_list *ends = &self->vocab->ends;
+    for (size_t i = 0; i < ends->count; i++) {
+        if (!array_push(out, (adjustment){ends->at[i], -INFINITY, by, 0})) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Where the opening tag is one token. Other spellings of it are caught once they are drawn. */
+static bool add_reasoning_masks(const reins_generation *self, adjustment_list *out) {
+    int32_t length = generation_length(self);
+    const token_list *opening = &self->rules->tags.opening;
+    if (reasoning_at(&self->reasoning, length).section == IN_REASONING) {
+        /* An end here would leave the grammar without its answer. */
+        return !self->grammar.matcher || mask_ends(self, BY_GRAMMAR, out);
+    }
+    bool may_open =
+        !reasoning_is_spent(&self->reasoning, length) && grammar_cursor_may_reason(&self->grammar);
+    return may_open || opening->count != 1 ||
+           array_push(out, (adjustment){opening->at[0], -INFINITY, BY_REASONING, 0});
+}
+
 static bool add_fixed_adjustments(const reins_generation *self, adjustment_list *out) {
     const adjustment_list *biases = &self->rules->biases;
-    const token_list *ends = &self->vocab->ends;
-    if (!array_room(out, biases->count + ends->count)) {
+    if (!array_room(out, biases->count)) {
         return false;
     }
     for (size_t i = 0; i < biases->count; i++) {
         out->at[out->count++] = biases->at[i];
     }
-    for (size_t i = 0; self->config.ignore_eos && i < ends->count; i++) {
-        out->at[out->count++] = (adjustment){ends->at[i], -INFINITY, BY_IGNORE_EOS, 0};
-    }
-    return true;
+    return !self->config.ignore_eos || mask_ends(self, BY_IGNORE_EOS, out);
 }
 
 bool generation_derive(reins_generation *self) {
     in_force *now = &self->now;
     now->phase = script_cursor_phase(&self->script);
     script_cursor_settings(&self->script, self->config.base, now->settings);
+    now->forced = reasoning_forced(&self->reasoning, generation_length(self));
     now->rejected = ban_record_count(&self->record, generation_prefix(self));
     now->adjustments.count = 0;
     now->choices.count = 0;
-    return add_fixed_adjustments(self, &now->adjustments) &&
-           script_cursor_adjust(&self->script, &self->tokens, &now->adjustments) &&
+    bool is_free = now->forced == REINS_NO_TOKEN;
+    if (!grammar_cursor_follow(&self->grammar, generation_length(self))) {
+        return false;
+    }
+    now->in_reasoning =
+        reasoning_at(&self->reasoning, generation_length(self)).section == IN_REASONING;
+    now->has_grammar = grammar_cursor_applies(&self->grammar);
+    now->allowlist =
+        is_free && allow_cursor_active(&self->allowed) ? allow_cursor_stage(&self->allowed) + 1 : 0;
+    return (!is_free || (add_fixed_adjustments(self, &now->adjustments) &&
+                         script_cursor_adjust(&self->script, &self->tokens, &now->adjustments) &&
+                         add_reasoning_masks(self, &now->adjustments))) &&
            ban_record_adjust(&self->record, generation_prefix(self), &now->adjustments) &&
            repetition_derive(&self->repeats, now->settings, &self->config.order);
 }
@@ -127,6 +216,18 @@ chain_input generation_input(const reins_generation *self) {
         .learnt = draw_log_learnt(&self->draws),
         .key = random_attempt(generation_prefix(self), self->now.rejected.attempts),
     };
+}
+
+reins_status generation_failure(reins_generation *self, reins_error *error) {
+    reins_status status = self->fault.status;
+    if (status == REINS_OK) {
+        return error_memory(error);
+    }
+    if (error) {
+        *error = self->fault;
+    }
+    self->fault.status = REINS_OK;
+    return status;
 }
 
 reins_status generation_check_running(const reins_generation *self, reins_error *error) {

@@ -42,6 +42,7 @@ static void write_adjustments(const reins_generation *self, const adjustment_lis
     } sources[] = {
         [BY_LOGIT_BIAS] = {"logit_bias", NULL},  [BY_IGNORE_EOS] = {"ignore_eos", NULL},
         [BY_SCRIPT] = {"script", "line"},        [BY_BAN] = {"ban", NULL},
+        [BY_REASONING] = {"reasoning", NULL},    [BY_GRAMMAR] = {"grammar", NULL},
         [BY_PENALTIES] = {"penalties", "count"}, [BY_DRY] = {"dry", "length"},
         [BY_SEQREP] = {"seqrep", "length"},
     };
@@ -76,8 +77,24 @@ static void write_choices(const reins_generation *self, json_writer *out) {
     writer_close(out, ']');
 }
 
+static void write_constraints(const in_force *now, json_writer *out) {
+    if (now->in_reasoning) {
+        writer_boolean(out, "reasoning", true);
+    }
+    if (now->forced != REINS_NO_TOKEN) {
+        writer_number(out, "forced", now->forced);
+    }
+    if (now->has_grammar) {
+        writer_boolean(out, "grammar", true);
+    }
+    if (now->allowlist > 0) {
+        writer_number(out, "allowlist", now->allowlist);
+    }
+}
+
 static void write_in_force(reins_generation *self, json_writer *out) {
     writer_number(out, "phase", self->now.phase + 1);
+    write_constraints(&self->now, out);
     writer_open(out, "params", '{');
     for (option_id id = 0; id < SETTING_COUNT; id++) {
         if (self->now.settings[id] != self->config.base[id]) {
@@ -87,7 +104,7 @@ static void write_in_force(reins_generation *self, json_writer *out) {
     writer_close(out, '}');
     writer_open(out, "adjust", '[');
     write_adjustments(self, &self->now.adjustments, out);
-    for (int i = 0; i < PENALTY_SAMPLERS; i++) {
+    for (int i = 0; self->now.forced == REINS_NO_TOKEN && i < PENALTY_SAMPLERS; i++) {
         /* The order in which they were found depends on caches, and the trace must not. */
         adjustment_list *list = &self->repeats.lists[i];
         if (list->count > 0) {
@@ -98,15 +115,16 @@ static void write_in_force(reins_generation *self, json_writer *out) {
     writer_close(out, ']');
 }
 
-static bool trace_phases(reins_generation *self) {
+/* The phases that began after `length` tokens. */
+static bool trace_phases(reins_generation *self, int32_t length) {
     const phase_event *events = self->script.phases.at;
     size_t index = self->script.phases.count;
-    while (events[index - 1].length == generation_length(self)) {
+    while (index > 1 && events[index - 1].length >= length) {
         index--;
     }
-    for (; index < self->script.phases.count; index++) {
+    for (; index < self->script.phases.count && events[index].length == length; index++) {
         if (events[index].exit_of == NO_PHASE) {
-            json_writer out = begin(self, "phase", generation_length(self));
+            json_writer out = begin(self, "phase", length);
             writer_number(&out, "phase", events[index].phase + 1);
             writer_number(&out, "line",
                           script_exit_line(&self->rules->script, events[index].phase - 1));
@@ -118,21 +136,39 @@ static bool trace_phases(reins_generation *self) {
     return true;
 }
 
+/* A tag from the prompt can end phases before the first token. */
+static bool trace_prelude(reins_generation *self) {
+    bool has_begun = self->trace.has_begun;
+    self->trace.has_begun = true;
+    return has_begun || trace_phases(self, 0);
+}
+
 static json_writer begin_rewind(reins_generation *self, int32_t position, const char *by) {
     json_writer out = begin(self, "rewind", position);
     writer_text(&out, "by", slice_of(by));
     return out;
 }
 
+/* Leaves in `match` what the tokens spell. */
+static bool spell_objection(reins_generation *self, const verdict *judged) {
+    self->match.count = 0;
+    bool spelled = true;
+    for (int32_t i = judged->first; spelled && i <= judged->last; i++) {
+        slice piece = vocab_text(self->vocab, self->tokens.at[i]);
+        spelled = buffer_append(&self->match, piece.bytes, piece.size);
+    }
+    return spelled;
+}
+
 static bool trace_objection(reins_generation *self, const verdict *judged, bool applied) {
-    bool banned = judged->objection == BANNED_STRING;
+    static const char *const names[] = {
+        [BANNED_TEXT] = "ban", [LONG_REPEAT] = "seqrep", [MISPLACED_TAG] = "reasoning"};
+    if (judged->objection != BANNED_TEXT && !spell_objection(self, judged)) {
+        return false;
+    }
     int32_t position = judged->from == NO_MATCH ? generation_length(self) - 1 : judged->from;
-    json_writer out = begin_rewind(self, position, banned ? "ban" : "seqrep");
-    const transcript *seen = &self->bans.seen;
-    slice match = banned ? (slice){self->bans.match_text.at, self->bans.match_text.count}
-                         : slice_from((slice){seen->text.at, seen->text.count},
-                                      seen->marks.at[judged->start].size);
-    writer_text(&out, "match", match);
+    json_writer out = begin_rewind(self, position, names[judged->objection]);
+    writer_text(&out, "match", (slice){self->match.at, self->match.count});
     if (!applied) {
         writer_boolean(&out, "applied", false);
     }
@@ -142,6 +178,9 @@ static bool trace_objection(reins_generation *self, const verdict *judged, bool 
 bool trace_token(reins_generation *self, const verdict *judged, bool applied) {
     if (!self->trace.sink) {
         return true;
+    }
+    if (!trace_prelude(self)) {
+        return false;
     }
     reins_token token = *array_last(&self->tokens);
     json_writer out = begin(self, "token", generation_length(self) - 1);
@@ -154,7 +193,7 @@ bool trace_token(reins_generation *self, const verdict *judged, bool applied) {
     if (judged->finish != REINS_RUNNING) {
         writer_text(&out, "finish", slice_of(finish_name(judged->finish)));
     }
-    return send(self, &out) && trace_phases(self) &&
+    return send(self, &out) && trace_phases(self, generation_length(self)) &&
            (judged->objection == NO_OBJECTION || trace_objection(self, judged, applied));
 }
 
@@ -169,6 +208,9 @@ bool trace_rewind(reins_generation *self, int32_t position, const char *by) {
 bool trace_next(reins_generation *self) {
     if (!self->trace.sink) {
         return true;
+    }
+    if (!trace_prelude(self)) {
+        return false;
     }
     json_writer out = begin(self, "next", generation_length(self));
     write_in_force(self, &out);

@@ -3,22 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-bool script_cursor_init(script_cursor *self, const script *source, const reins_vocab *vocab) {
-    size_t words = source->phrases.count + 1;
-    *self = (script_cursor){
-        .script = source,
-        .vocab = vocab,
-        .last_toggle = malloc(words * sizeof *self->last_toggle),
-    };
-    if (!self->last_toggle ||
-        (source->tokens.count > 0 && !adjustment_index_ready(&self->biased, vocab->count))) {
-        return false;
-    }
-    memset(self->last_toggle, 0xFF, words * sizeof *self->last_toggle);
-    return array_push(&self->scans, (script_scan){AUTOMATON_ROOT, 0}) &&
-           array_push(&self->phases, (phase_event){.exit_of = NO_PHASE});
-}
-
 void script_cursor_free(script_cursor *self) {
     array_free(&self->scans);
     array_free(&self->phases);
@@ -103,8 +87,9 @@ static bool scan_text(script_cursor *self, const token_list *tokens, token_place
     const automaton *finder = &self->script->finder;
     script_scan *scan = array_last(&self->scans);
     phase_event event = *array_last(&self->phases);
-    while (event.exit_of == NO_PHASE && (size_t)place.token < tokens->count) {
-        slice piece = vocab_text(self->vocab, tokens->at[place.token]);
+    while (event.exit_of == NO_PHASE && place.token < (int32_t)tokens->count) {
+        slice piece =
+            place.token < 0 ? self->prelude : vocab_text(self->vocab, tokens->at[place.token]);
         if (place.offset == piece.size) {
             place = (token_place){place.token + 1, 0};
             continue;
@@ -125,11 +110,7 @@ static bool scan_text(script_cursor *self, const token_list *tokens, token_place
     return event.exit_of == NO_PHASE || array_push(&self->phases, event);
 }
 
-bool script_cursor_push(script_cursor *self, const token_list *tokens) {
-    script_scan scan = *array_last(&self->scans);
-    if (!array_push(&self->scans, scan)) {
-        return false;
-    }
+static bool read_last_token(script_cursor *self, const token_list *tokens) {
     int32_t length = length_of(self);
     /* Text after a waiting exit belongs to the next phase, and is read when that begins. */
     if (array_last(&self->phases)->exit_of == NO_PHASE &&
@@ -149,6 +130,30 @@ bool script_cursor_push(script_cursor *self, const token_list *tokens) {
         }
     }
     return true;
+}
+
+bool script_cursor_init(script_cursor *self, const script *source, const reins_vocab *vocab,
+                        slice prelude) {
+    size_t words = source->phrases.count + 1;
+    *self = (script_cursor){
+        .script = source,
+        .vocab = vocab,
+        .prelude = prelude,
+        .last_toggle = malloc(words * sizeof *self->last_toggle),
+    };
+    if (!self->last_toggle ||
+        (source->tokens.count > 0 && !adjustment_index_ready(&self->biased, vocab->count))) {
+        return false;
+    }
+    memset(self->last_toggle, 0xFF, words * sizeof *self->last_toggle);
+    return array_push(&self->scans, (script_scan){AUTOMATON_ROOT, 0}) &&
+           array_push(&self->phases, (phase_event){.exit_of = NO_PHASE}) &&
+           read_last_token(self, &(token_list){0});
+}
+
+bool script_cursor_push(script_cursor *self, const token_list *tokens) {
+    script_scan scan = *array_last(&self->scans);
+    return array_push(&self->scans, scan) && read_last_token(self, tokens);
 }
 
 void script_cursor_rewind(script_cursor *self, int32_t length) {

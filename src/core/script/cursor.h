@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     const script *script;
     const reins_vocab *vocab;
+    slice prelude;            /* read as if a token before the first had spelled it */
     ARRAY(script_scan) scans; /* [n] is the scan after n tokens */
     ARRAY(phase_event) phases;
     ARRAY(toggle_event) toggles;
@@ -42,7 +43,8 @@ typedef struct {
     adjustment_index biased; /* scratch */
 } script_cursor;
 
-bool script_cursor_init(script_cursor *self, const script *source, const reins_vocab *vocab);
+bool script_cursor_init(script_cursor *self, const script *source, const reins_vocab *vocab,
+                        slice prelude);
 void script_cursor_free(script_cursor *self);
 
 /* Follows the last of `tokens`. After a failure, rewind to before it. */

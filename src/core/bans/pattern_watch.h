@@ -1,0 +1,51 @@
+/* Follows a growing text for patterns, without reading it again.
+ *
+ * A search with hard partial matching says where a pattern's first undecided match starts. No more
+ * text can bring about a match before that place, so the next search starts there. A pattern with
+ * nothing undecided, as most are, starts at the new text.
+ *
+ * Every function that returns false has run out of memory, or has filled `fault`. */
+#ifndef REINS_PATTERN_WATCH_H
+#define REINS_PATTERN_WATCH_H
+
+#include "core/bans/match.h"
+#include "core/bans/patterns.h"
+
+/* While the text had `size` bytes, a match of `pattern` from `start` on was undecided. */
+typedef struct {
+    uint32_t size, pattern, start;
+} open_match;
+
+typedef struct {
+    const ban_patterns *patterns; /* NULL for none */
+    size_t size;                  /* of the text that has been searched */
+    ARRAY(open_match) opens;      /* by size, then by pattern */
+
+    /* Scratch. */
+    pcre2_match_data *found;
+    pcre2_match_context *limits;
+    pcre2_jit_stack *stack;
+    reins_error *fault;
+} pattern_watch;
+
+/* `patterns` may be NULL. */
+bool pattern_watch_init(pattern_watch *self, const ban_patterns *patterns, reins_error *fault);
+void pattern_watch_free(pattern_watch *self);
+
+/* Follows the text as it now stands, and appends the matches that nothing more can change. */
+bool pattern_watch_push(pattern_watch *self, slice text, match_list *out);
+
+/* `size`, here and below, is one that the text has had. */
+void pattern_watch_rewind(pattern_watch *self, size_t size);
+
+/* No later call will name a smaller size. */
+void pattern_watch_settle(pattern_watch *self, size_t size);
+
+/* Where the first undecided match starts. With none, at least the size of the text. */
+size_t pattern_watch_open_from(const pattern_watch *self);
+
+/* Appends the further matches that `text` would hold if it ended there, for the patterns whose
+ * undecided match starts before the offset `before`. */
+bool pattern_watch_at_end(pattern_watch *self, slice text, size_t before, match_list *out);
+
+#endif

@@ -1,0 +1,87 @@
+#include "core/generation/outbox.h"
+
+static size_t end_of(const outbox *self, size_t pieces) {
+    return pieces > 0 ? self->pieces.at[pieces - 1].end : 0;
+}
+
+/* Gives the text that no piece has yet to the part that `kind` belongs to. */
+static bool label(outbox *self) {
+    static const reins_part parts[] = {[IN_ANSWER] = REINS_PART_ANSWER,
+                                       [IN_REASONING] = REINS_PART_REASONING,
+                                       [IN_TAG] = REINS_PART_TAG,
+                                       [IN_MESSAGE] = REINS_PART_REASONING};
+    if (self->text.count == end_of(self, self->pieces.count)) {
+        return true;
+    }
+    outbox_piece piece = {self->text.count, parts[self->kind]};
+    self->pieces.count -=
+        self->pieces.count > self->taken && array_last(&self->pieces)->part == piece.part;
+    return array_push(&self->pieces, piece);
+}
+
+static bool add_bytes(outbox *self, slice bytes, bool flush) {
+    return utf8_append(&self->text, &self->decoder, bytes, flush) && label(self);
+}
+
+static bool add_run(outbox *self, text_run run, bool shown) {
+    if ((run.special || run.kind != self->kind) && !add_bytes(self, (slice){"", 0}, true)) {
+        return false;
+    }
+    self->kind = run.kind;
+    if (run.special) {
+        run.bytes.size = shown ? utf8_valid_prefix(run.bytes.bytes, run.bytes.size) : 0;
+    }
+    return add_bytes(self, run.bytes, run.is_last);
+}
+
+bool outbox_add(outbox *self, const reasoning_cursor *source, token_place from, token_place limit,
+                bool shows_hidden, bool ending) {
+    if (self->taken == self->pieces.count) {
+        self->text.count = self->pieces.count = self->taken = 0;
+    }
+    outbox before = *self;
+    uint32_t unshown = shows_hidden ? REINS_PIECE_END : REINS_PIECE_END | REINS_PIECE_HIDDEN;
+    bool added = true;
+    text_run run;
+    for (int32_t index = from.token; added && reasoning_next_run(source, &from, limit, &run);
+         index = from.token) {
+        added = add_run(self, run, !vocab_is(source->vocab, source->tokens->at[index], unshown));
+    }
+    if (added && (!ending || add_bytes(self, (slice){"", 0}, true))) {
+        return true;
+    }
+    self->text.count = before.text.count;
+    self->pieces.count = before.pieces.count;
+    if (self->pieces.count > 0) {
+        array_last(&self->pieces)->end = self->text.count;
+    }
+    self->decoder = before.decoder;
+    self->kind = before.kind;
+    return false;
+}
+
+static slice take(outbox *self, size_t pieces) {
+    size_t start = end_of(self, self->taken);
+    size_t end = end_of(self, pieces);
+    self->taken = pieces;
+    if (start == end) {
+        return (slice){"", 0};
+    }
+    self->text.at[self->text.count] = '\0';
+    return (slice){self->text.at + start, end - start};
+}
+
+slice outbox_take_piece(outbox *self, reins_part *part) {
+    bool any = self->taken < self->pieces.count;
+    *part = any ? self->pieces.at[self->taken].part : REINS_PART_ANSWER;
+    return take(self, self->taken + any);
+}
+
+slice outbox_take_all(outbox *self) {
+    return take(self, self->pieces.count);
+}
+
+void outbox_free(outbox *self) {
+    array_free(&self->text);
+    array_free(&self->pieces);
+}

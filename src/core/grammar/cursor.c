@@ -1,0 +1,185 @@
+#include "core/grammar/cursor.h"
+
+#include "core/slice.h"
+
+#include <math.h>
+
+static bool is_blank(const reins_vocab *vocab, reins_token token) {
+    slice text = vocab_text(vocab, token);
+    return text.size > 0 && slice_is_white_space(text) &&
+           !vocab_is(vocab, token, REINS_PIECE_SPECIAL);
+}
+
+static bool list_exceptions(grammar_cursor *self) {
+    const reins_vocab *vocab = self->source->vocab;
+    const reasoning_tags *tags = self->source->tags;
+    for (reins_token token = 0; token < vocab->count; token++) {
+        if ((vocab_is(vocab, token, REINS_PIECE_HIDDEN) ||
+             (tags->present && is_blank(vocab, token))) &&
+            !array_push(&self->exceptions, token)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < tags->opening.count; i++) {
+        if (!array_push(&self->exceptions, tags->opening.at[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool grammar_cursor_init(grammar_cursor *self, const grammar *rules, const reasoning_cursor *source,
+                         bool shows_hidden, reins_error *fault) {
+    *self = (grammar_cursor){.source = source, .shows_hidden = shows_hidden, .fault = fault};
+    grammar_mark first = {.blanks = source->prelude.size > 0 ? GRAMMAR_BLANKS_MAX : 0};
+    return list_exceptions(self) && array_push(&self->marks, first) &&
+           rules->start(rules, &self->matcher, fault) == REINS_OK;
+}
+
+void grammar_cursor_free(grammar_cursor *self) {
+    if (self->matcher) {
+        self->matcher->free(self->matcher);
+    }
+    array_free(&self->exceptions);
+    array_free(&self->marks);
+}
+
+static int32_t length_of(const grammar_cursor *self) {
+    return (int32_t)self->marks.count - 1;
+}
+
+static bool continues_opening(const grammar_cursor *self, reins_token token) {
+    const token_list *opening = &self->source->tags->opening;
+    int16_t spelled = array_last(&self->marks)->opening;
+    return spelled != ANSWER_BEGUN && (size_t)spelled < opening->count &&
+           opening->at[spelled] == token && !reasoning_is_spent(self->source, length_of(self));
+}
+
+bool grammar_cursor_opens(const grammar_cursor *self, reins_token token) {
+    return continues_opening(self, token) &&
+           (size_t)array_last(&self->marks)->opening + 1 == self->source->tags->opening.count;
+}
+
+static bool is_spare_blank(const grammar_cursor *self, reins_token token) {
+    return array_last(&self->marks)->blanks > 0 && is_blank(self->source->vocab, token);
+}
+
+/* A hidden token would count for the grammar, and then be missing from the text. */
+static bool is_for_matcher(const grammar_cursor *self, reins_token token) {
+    const reins_vocab *vocab = self->source->vocab;
+    return !array_last(&self->marks)->strayed &&
+           (self->shows_hidden || vocab_is(vocab, token, REINS_PIECE_END) ||
+            !vocab_is(vocab, token, REINS_PIECE_HIDDEN));
+}
+
+static bool follow_answer(grammar_cursor *self, reins_token token, grammar_mark *mark) {
+    grammar_matcher *matcher = self->matcher;
+    if (grammar_cursor_opens(self, token)) {
+        matcher->rewind(matcher, 0);
+        *mark = (grammar_mark){.blanks = GRAMMAR_BLANKS_MAX};
+        return true;
+    }
+    int32_t fits =
+        is_for_matcher(self, token) && !vocab_is(self->source->vocab, token, REINS_PIECE_END);
+    if ((fits && matcher->filter(matcher, &(reins_token){token}, &fits, self->fault) != REINS_OK) ||
+        (fits && matcher->push(matcher, token, self->fault) != REINS_OK)) {
+        return false;
+    }
+    bool in_tag = continues_opening(self, token);
+    bool skipped = !fits && !in_tag && is_spare_blank(self, token);
+    *mark = (grammar_mark){.fed = mark->fed + fits,
+                           .opening = (int16_t)(in_tag ? mark->opening + 1 : ANSWER_BEGUN),
+                           .blanks = (uint8_t)(skipped ? mark->blanks - 1 : 0),
+                           .strayed = !fits && !skipped};
+    return true;
+}
+
+bool grammar_cursor_follow(grammar_cursor *self, int32_t length) {
+    while (self->matcher && length_of(self) < length) {
+        grammar_mark mark = *array_last(&self->marks);
+        reins_token token = self->source->tokens->at[length_of(self)];
+        if (!array_room(&self->marks, 1) ||
+            (grammar_cursor_applies(self) && !follow_answer(self, token, &mark))) {
+            return false;
+        }
+        self->marks.at[self->marks.count++] = mark;
+    }
+    return true;
+}
+
+void grammar_cursor_rewind(grammar_cursor *self, int32_t length) {
+    if (!self->matcher || length >= length_of(self)) {
+        return;
+    }
+    /* The matcher lets go of an opening tag once it is whole, so it must be given its start again.
+     */
+    length -= MAX(self->marks.at[length].opening, 0);
+    self->marks.count = (size_t)length + 1;
+    self->matcher->rewind(self->matcher, self->marks.at[length].fed);
+}
+
+void grammar_cursor_settle(grammar_cursor *self, int32_t length) {
+    const grammar_mark *mark = self->matcher ? &self->marks.at[MIN(length, length_of(self))] : NULL;
+    if (mark && mark->opening == ANSWER_BEGUN) {
+        self->matcher->settle(self->matcher, mark->fed);
+    }
+}
+
+bool grammar_cursor_applies(const grammar_cursor *self) {
+    return self->matcher && reasoning_at(self->source, length_of(self)).section == IN_ANSWER;
+}
+
+static bool is_allowed_anyway(const grammar_cursor *self, reins_token token) {
+    return continues_opening(self, token) || is_spare_blank(self, token);
+}
+
+bool grammar_cursor_admit_few(grammar_cursor *self, token_list *asked, const float *row,
+                              float *out) {
+    int32_t count = 0;
+    for (size_t i = 0; i < asked->count; i++) {
+        reins_token token = asked->at[i];
+        if (is_allowed_anyway(self, token)) {
+            out[token] = row[token];
+        } else if (is_for_matcher(self, token)) {
+            asked->at[count++] = token;
+        }
+    }
+    if (count > 0 &&
+        self->matcher->filter(self->matcher, asked->at, &count, self->fault) != REINS_OK) {
+        return false;
+    }
+    for (int32_t i = 0; i < count; i++) {
+        out[asked->at[i]] = row[asked->at[i]];
+    }
+    return true;
+}
+
+static void copy_marked(const uint32_t *words, int32_t count, const float *row, float *out) {
+    for (int32_t first = 0; first < count; first += 32) {
+        for (uint32_t word = words[first / 32]; word != 0; word &= word - 1) {
+            int32_t token = first + __builtin_ctz(word);
+            if (token < count) {
+                out[token] = row[token];
+            }
+        }
+    }
+}
+
+bool grammar_cursor_admit_all(grammar_cursor *self, const float *row, float *out) {
+    if (!array_last(&self->marks)->strayed) {
+        const uint32_t *words;
+        if (self->matcher->mask(self->matcher, &words, self->fault) != REINS_OK) {
+            return false;
+        }
+        copy_marked(words, self->source->vocab->count, row, out);
+    }
+    for (size_t i = 0; i < self->exceptions.count; i++) {
+        reins_token token = self->exceptions.at[i];
+        if (is_allowed_anyway(self, token)) {
+            out[token] = row[token];
+        } else if (!is_for_matcher(self, token)) {
+            out[token] = -INFINITY;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,115 @@
+#include "core/reasoning/tags.h"
+
+#include "core/error.h"
+#include "core/reasoning/known.h"
+#include "core/slice.h"
+#include "core/utf8.h"
+
+static bool is_text(slice text) {
+    return utf8_valid_prefix(text.bytes, text.size) == text.size;
+}
+
+static reins_status read_pair(reasoning_tags *self, slice pair, reins_error *error) {
+    const char *comma = memchr(pair.bytes, ',', pair.size);
+    size_t first = comma ? (size_t)(comma - pair.bytes) : pair.size;
+    slice tags[SECTION_COUNT] = {slice_trim((slice){pair.bytes, first}),
+                                 slice_trim(slice_from(pair, first + (comma != NULL)))};
+    for (text_kind section = IN_ANSWER; section <= IN_REASONING; section++) {
+        slice tag = tags[section];
+        if (tag.size == 0 || memchr(tag.bytes, ',', tag.size) || !is_text(tag)) {
+            return error_input(error,
+                               "reasoning_tokens must be auto, none, or two tags with one comma "
+                               "between them, as in <think>,</think>; not \"%.*s\"",
+                               EXCERPT(pair.bytes, pair.size));
+        }
+        if (tag.size > TAG_BYTES_MAX) {
+            return error_input(error, "a reasoning tag is longer than %d bytes", TAG_BYTES_MAX);
+        }
+        if (!string_list_add(&self->texts[section], tag.bytes, tag.size) ||
+            !automaton_build(&self->finders[section], &self->texts[section])) {
+            return error_memory(error);
+        }
+    }
+    self->present = true;
+    return REINS_OK;
+}
+
+static reins_status end_run(reasoning_tags *self, reins_error *error) {
+    return array_push(&self->forced, REINS_NO_TOKEN) ? REINS_OK : error_memory(error);
+}
+
+static reins_status add_specials(reasoning_tags *self, const reins_vocab *vocab,
+                                 const token_list *tokens, size_t first, reins_error *error) {
+    for (size_t i = first; i < tokens->count; i++) {
+        if (vocab_is(vocab, tokens->at[i], REINS_PIECE_SPECIAL) &&
+            !array_push(&self->specials, tokens->at[i])) {
+            return error_memory(error);
+        }
+    }
+    return REINS_OK;
+}
+
+/* Where the tag is a token of its own, a lone `<` is far more likely to be text than its start. */
+static reins_status spell_rests(reasoning_tags *self, const reins_vocab *vocab,
+                                reins_error *error) {
+    slice closing = tag_that_ends(self, IN_REASONING);
+    size_t least = vocab_find(vocab, closing) == REINS_NO_TOKEN ? 1 : 2;
+    for (size_t written = 0; written < closing.size; written++) {
+        size_t start = self->forced.count;
+        reins_status status =
+            written < least ? REINS_ERROR_INPUT
+                            : vocab_spell(vocab, slice_from(closing, written), &self->forced, NULL);
+        if (status == REINS_ERROR_MEMORY) {
+            return error_memory(error);
+        }
+        self->forced_after[written] = status == REINS_OK ? (uint16_t)start : WHOLE_CLOSING;
+        TRY(end_run(self, error));
+    }
+    return REINS_OK;
+}
+
+static reins_status spell(reasoning_tags *self, const reins_vocab *vocab, slice message,
+                          reins_error *error) {
+    TRY(vocab_spell(vocab, tag_that_ends(self, IN_ANSWER), &self->opening, error));
+    TRY(add_specials(self, vocab, &self->opening, 0, error));
+    TRY(end_run(self, error));
+    TRY(vocab_spell(vocab, message, &self->forced, error));
+    self->message_end = self->forced.count;
+    TRY(vocab_spell(vocab, tag_that_ends(self, IN_REASONING), &self->forced, error));
+    TRY(add_specials(self, vocab, &self->forced, self->message_end, error));
+    TRY(end_run(self, error));
+    return spell_rests(self, vocab, error);
+}
+
+reins_status reasoning_tags_compile(reasoning_tags *self, const reins_options *options,
+                                    const reins_vocab *vocab, reins_error *error) {
+    slice message = options_slice(options, OPT_reasoning_budget_message);
+    if (message.size > MESSAGE_BYTES_MAX || !is_text(message)) {
+        return error_input(error, "reasoning_budget_message must be UTF-8, of at most %d bytes",
+                           MESSAGE_BYTES_MAX);
+    }
+    slice pair = slice_trim(options_slice(options, OPT_reasoning_tokens));
+    if (!options->given[OPT_reasoning_tokens] || slice_is_name(pair, slice_of("auto"))) {
+        const char *known = vocab ? known_tags_of_vocab(vocab) : NULL;
+        pair = slice_of(known ? known : "none");
+    }
+    if (slice_is_name(pair, slice_of("none"))) {
+        return REINS_OK;
+    }
+    TRY(read_pair(self, pair, error));
+    if (slice_contains(message, tag_that_ends(self, IN_REASONING))) {
+        return error_input(error, "reasoning_budget_message holds the closing tag, which is added "
+                                  "after it; leave it out");
+    }
+    return vocab ? spell(self, vocab, message, error) : REINS_OK;
+}
+
+void reasoning_tags_free(reasoning_tags *self) {
+    for (int section = 0; section < SECTION_COUNT; section++) {
+        string_list_free(&self->texts[section]);
+        automaton_free(&self->finders[section]);
+    }
+    array_free(&self->opening);
+    array_free(&self->specials);
+    array_free(&self->forced);
+}

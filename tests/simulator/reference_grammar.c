@@ -1,0 +1,95 @@
+#include "reference_grammar.h"
+
+#include <math.h>
+
+/* The first of the first `length` tokens that come after all reasoning. */
+static int answer_start(const spelling *of, int length) {
+    while (length > 0 && of->after[length - 1].section == IN_ANSWER) {
+        length--;
+    }
+    return length;
+}
+
+static bool is_spent(const spelling *of, int length) {
+    int budget = options_int(of->in->options, OPT_reasoning_budget);
+    return budget >= 0 && of->after[length].spent >= budget;
+}
+
+/* Whether the answer in the first `length` tokens, and then `next`, start the opening tag. */
+static bool starts_opening(const spelling *of, int length, reins_token next) {
+    const token_list *opening = &of->in->opening;
+    int first = answer_start(of, length);
+    size_t count = (size_t)(length - first);
+    return count < opening->count && opening->at[count] == next &&
+           (count == 0 || !memcmp(of->tokens + first, opening->at, count * sizeof next));
+}
+
+static bool is_blank(const char *bytes, size_t size) {
+    while (size > 0 && strchr(" \n", bytes[size - 1])) {
+        size--;
+    }
+    return size == 0;
+}
+
+typedef struct {
+    int state, blanks;
+} progress;
+
+static progress take(const world *in, progress before, reins_token token) {
+    bool unseen =
+        vocab_is(in->vocab, token, REINS_PIECE_HIDDEN) && !options_on(in->options, OPT_special);
+    int state = before.state == TOY_REFUSES || unseen
+                    ? TOY_REFUSES
+                    : toy_grammar_step(&in->grammar, before.state, token);
+    slice piece = vocab_text(in->vocab, token);
+    bool skipped = state == TOY_REFUSES && before.blanks > 0 && piece.size > 0 &&
+                   is_blank(piece.bytes, piece.size);
+    return skipped ? (progress){before.state, before.blanks - 1} : (progress){state, 0};
+}
+
+void reference_grammar(const spelling *of, float *logits) {
+    const world *in = of->in;
+    if (!in->has_grammar || of->after[of->length].section == IN_REASONING) {
+        return;
+    }
+    int first = answer_start(of, of->length);
+    progress so_far = {0, first > 0 || reference_prelude(in)->size > 0 ? 8 : 0};
+    for (int i = first; i < of->length; i++) {
+        so_far = take(in, so_far, of->tokens[i]);
+    }
+    for (reins_token token = 0; token < in->vocab->count; token++) {
+        if (take(in, so_far, token).state == TOY_REFUSES &&
+            (is_spent(of, of->length) || !starts_opening(of, of->length, token))) {
+            logits[token] = -INFINITY;
+        }
+    }
+}
+
+void reference_tag_masks(const spelling *of, adjustment_list *out) {
+    const world *in = of->in;
+    if (of->after[of->length].section == IN_REASONING) {
+        reins_token end = vocab_find(in->vocab, slice_of("<|end|>"));
+        must(!in->has_grammar || array_push(out, (adjustment){end, -INFINITY, BY_GRAMMAR, 0}));
+    } else if (in->opening.count == 1 &&
+               (is_spent(of, of->length) ||
+                (in->has_grammar && answer_start(of, of->length) < of->length))) {
+        must(array_push(out, (adjustment){in->opening.at[0], -INFINITY, BY_REASONING, 0}));
+    }
+}
+
+int reference_misplaced_tag(const spelling *of) {
+    const world *in = of->in;
+    int last = of->length - 1;
+    for (const found_tag *tag = of->tags; tag < of->tags + of->tag_count; tag++) {
+        size_t rest = (size_t)(of->after[of->length].size - tag->end);
+        if (!tag->opens && in->has_grammar && !is_blank(of->bytes + tag->end, rest)) {
+            return last;
+        }
+        bool as_spelled = starts_opening(of, last, of->tokens[last]) &&
+                          (size_t)(of->length - answer_start(of, last)) == in->opening.count;
+        if (tag->opens && (is_spent(of, last) || (in->has_grammar && !as_spelled))) {
+            return reference_place(of, tag->start).token;
+        }
+    }
+    return -1;
+}

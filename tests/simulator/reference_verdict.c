@@ -1,0 +1,140 @@
+#include "reference_verdict.h"
+
+#include "core/repetition/seqrep.h"
+#include "reference_grammar.h"
+#include "support/reference_repetition.h"
+
+token_list reference_history(const spelling *of) {
+    const token_list *prompt = &of->in->prompt;
+    token_list all = {0};
+    for (size_t i = 0; i < prompt->count + (size_t)of->length; i++) {
+        must(array_push(&all, i < prompt->count ? prompt->at[i] : of->tokens[i - prompt->count]));
+    }
+    return all;
+}
+
+static void object(ruling *out, ruling raised) {
+    if (out->objection == STANDS || raised.from < out->from) {
+        out->objection = raised.objection;
+        out->from = raised.from;
+        out->last = raised.last;
+    }
+}
+
+static bool is_writing(const spelling *of, text_kind section) {
+    const standing *now = &of->after[of->length];
+    return now->section == section && now->forced == REINS_NO_TOKEN;
+}
+
+static token_place decided(const spelling *of) {
+    return reference_place(of, of->after[of->length].size - of->after[of->length].pending);
+}
+
+typedef enum { AS_IT_STANDS, AS_IT_GOES_ON, IF_IT_ENDED, AT_ITS_END } occasion;
+
+static ruling judge_bans(const spelling *of, const record_view *record, token_place cut,
+                         occasion when) {
+    const world *in = of->in;
+    int held = options_int(in->options, OPT_banbuffer_size);
+    int pressed = record->has_rewinds_left ? MAX(record->released, of->length - held) : INT32_MAX;
+    ruling out = {0};
+    for (text_kind section = IN_ANSWER; section <= in->has_tags; section++) {
+        if (!in->bans_apply[section]) {
+            continue;
+        }
+        view text;
+        reference_section(of, section, cut, when == AT_ITS_END, &text);
+        bool ends = when >= IF_IT_ENDED || (when == AS_IT_GOES_ON && !is_writing(of, section));
+        ban_answer found = reference_bans(
+            in, &text, (ban_question){ends, when == AS_IT_GOES_ON ? pressed : 0, record->pardoned});
+        if (found.from != NO_BAN) {
+            object(&out, (ruling){.objection = IS_BANNED, .from = found.from, .last = found.last});
+        }
+    }
+    return out;
+}
+
+static void judge_repeat(const spelling *of, const record_view *record, ruling *out) {
+    const world *in = of->in;
+    token_list all = reference_history(of);
+    int start = reference_long_repeat(&(repetition_input){in->vocab, in->options, NULL, &all});
+    ruling raised = {.objection = IS_REPEAT, .from = NO_START, .last = of->length - 1};
+    int held = (int)in->prompt.count + record->released;
+    for (int at = MAX(start, held); raised.from == NO_START && (size_t)at < all.count; at++) {
+        raised.from = continues_word(in->vocab, all.at[at - 1], all.at[at])
+                          ? NO_START
+                          : at - (int)in->prompt.count;
+    }
+    if (start >= 0) {
+        object(out, raised);
+    }
+    array_free(&all);
+}
+
+ruling reference_verdict(const spelling *of, const record_view *record) {
+    const world *in = of->in;
+    int last = of->length - 1;
+    ruling out = {0};
+    int start;
+    int end;
+    if (reference_stop(of, &start, &end)) {
+        out = judge_bans(of, record, place_min(reference_place(of, end - 1), decided(of)),
+                         AS_IT_STANDS);
+        out.finish = REINS_FINISH_STOP;
+        out.cut = reference_place(of, start);
+        out.cut = out.cut.token < record->released ? (token_place){record->released, 0} : out.cut;
+    } else {
+        if (!of->after[of->length].was_forced) {
+            out = judge_bans(of, record, decided(of), AS_IT_GOES_ON);
+            judge_repeat(of, record, &out);
+        }
+        int tag = reference_misplaced_tag(of);
+        if (tag >= 0) {
+            object(&out, (ruling){.objection = IS_MISPLACED, .from = tag < last ? tag : NO_START});
+        }
+        bool full = of->length == options_int(in->options, OPT_max_tokens);
+        out.finish = vocab_is(in->vocab, of->tokens[last], REINS_PIECE_END) ? REINS_FINISH_STOP
+                     : full                                                 ? REINS_FINISH_LENGTH
+                                                                            : REINS_RUNNING;
+        out.cut = (token_place){of->length, 0};
+    }
+    if (out.objection == STANDS && out.finish != REINS_RUNNING) {
+        object(&out, judge_bans(of, record, out.cut, AT_ITS_END));
+    }
+    return out;
+}
+
+static int safe_from_bans(const spelling *of, text_kind section) {
+    const world *in = of->in;
+    view text;
+    reference_section(of, section, decided(of), false, &text);
+    int safe = text.missing > 0 ? text.pending_token : decided(of).token;
+    if (in->can_truncate && in->bans_apply[section]) {
+        ban_answer found = reference_bans(in, &text, (ban_question){0});
+        int oldest = of->length - options_int(in->options, OPT_banbuffer_size);
+        safe = found.open_string == NO_BAN ? safe : MIN(safe, found.open_string);
+        safe = found.open_pattern == NO_BAN ? safe : MIN(safe, MAX(found.open_pattern, oldest));
+    }
+    return safe;
+}
+
+int reference_safe(const spelling *of, const record_view *record) {
+    const world *in = of->in;
+    const standing *now = &of->after[of->length];
+    int safe = reference_safe_from_stops(of);
+    if (is_writing(of, now->section)) {
+        int bans = safe_from_bans(of, now->section);
+        safe = MIN(safe, bans);
+    }
+    if (in->can_truncate && !now->was_forced) {
+        int hold = options_int(in->options, OPT_seqrep_rewind_length) *
+                   options_int(in->options, OPT_seqrep_merge);
+        safe = MIN(safe, of->length - hold);
+    }
+    while (safe > record->released &&
+           (of->after[safe].pending > 0 ||
+            judge_bans(of, record, (token_place){safe, 0}, IF_IT_ENDED).objection != STANDS)) {
+        safe--;
+    }
+    return safe;
+}

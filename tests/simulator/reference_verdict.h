@@ -1,0 +1,32 @@
+/* The slow, obvious twin of judging the last token, and of deciding what may be released. */
+#ifndef REINS_REFERENCE_VERDICT_H
+#define REINS_REFERENCE_VERDICT_H
+
+#include "reference_bans.h"
+
+/* What these depend on, besides the tokens. */
+typedef struct {
+    int released;
+    bool has_rewinds_left;
+    bool pardoned[TOKENS_MAX];
+} record_view;
+
+/* An objection that no rewind can meet. */
+enum { NO_START = INT32_MAX };
+
+typedef struct {
+    enum { STANDS, IS_BANNED, IS_REPEAT, IS_MISPLACED } objection;
+    int from, last;
+    reins_finish finish;
+    token_place cut;
+} ruling;
+
+ruling reference_verdict(const spelling *of, const record_view *record);
+
+/* How many tokens may be released. */
+int reference_safe(const spelling *of, const record_view *record);
+
+/* The prompt, then the tokens. The caller frees it. */
+token_list reference_history(const spelling *of);
+
+#endif

@@ -1,0 +1,106 @@
+#include "trial.h"
+
+#include "reference_bans.h"
+#include "reference_run.h"
+#include "reference_script.h"
+
+/* Equal pieces mean that text was held exactly as long as it had to be. */
+static void expect_same_result(const result *real, const result *slow) {
+    require(strcmp(text_of(&real->stream), text_of(&slow->stream)) == 0, "%s\nnot\n%s\n%s",
+            text_of(&real->stream), text_of(&slow->stream), text_of(&real->trace));
+    for (size_t part = 0; part < COUNT_OF(real->parts); part++) {
+        must(strcmp(text_of(&real->parts[part]), text_of(&slow->parts[part])) == 0);
+    }
+    require(real->finish == slow->finish && real->rewinds == slow->rewinds, "%s\n%s",
+            real->error.message, text_of(&real->trace));
+    must(real->tokens.count == slow->tokens.count);
+    for (size_t i = 0; i < real->tokens.count; i++) {
+        must(real->tokens.at[i] == slow->tokens.at[i]);
+    }
+}
+
+/* The promise itself, checked on the output alone. Only special tokens hold a `<`. */
+static void expect_nothing_banned(const world *in, const result *real, const view *labels,
+                                  text_kind section) {
+    char bytes[VIEW_MAX];
+    size_t size = 0;
+    bool special = false;
+    for (size_t i = 0; i < real->text.count; i++) {
+        special |= real->text.at[i] == '<';
+        bytes[size] = real->text.at[i];
+        size += !special && labels->kinds[i] == section;
+        special &= real->text.at[i] != '>';
+    }
+    view text;
+    reference_view_of((slice){bytes, size}, &text);
+    require(reference_bans(in, &text, (ban_question){.ends = true}).from == NO_BAN &&
+                !reference_has_pattern(in, &text),
+            "%.*s", (int)size, bytes);
+}
+
+/* The bound of docs/architecture.md. `slow` took a pass for each token that stood, and each rewind.
+ */
+static void expect_few_passes(const world *in, const scripted_model *model, const result *real,
+                              const result *slow) {
+    int64_t tokens = options_int(in->options, OPT_max_tokens);
+    must(real->rewinds <= in->rewind_limit * tokens);
+    must(slow->passes <= tokens + real->rewinds * (tokens + 1));
+    int64_t to_decode_anew = ((int64_t)in->prompt.count + tokens) / model->table.batch_size;
+    must(real->passes <= slow->passes + (in->forgets ? real->rewinds * to_decode_anew : 0));
+}
+
+static void expect_budget_kept(const world *in, const result *real, long met[MET_COUNT]) {
+    spelling all;
+    reference_spell(in, &real->tokens, &all);
+    int budget = options_int(in->options, OPT_reasoning_budget);
+    int most = budget + options_int(in->options, OPT_reasoning_grace) + 3;
+    must(budget < 0 || all.after[all.length].spent <= most);
+    bool forced = false;
+    for (int length = 0; length <= all.length; length++) {
+        forced |= all.after[length].was_forced;
+    }
+    met[MET_SPENT_BUDGET] += forced;
+}
+
+static void count_encounters(const world *in, const result *real, long met[MET_COUNT]) {
+    bool rewound = real->rewinds > 0;
+    adjustment_list biases = {0};
+    met[MET_RUN]++;
+    met[MET_REWIND] += real->rewinds;
+    met[MET_DEAD_END] += real->finish == REINS_FINISH_DEAD_END;
+    met[MET_THIRD_PHASE] +=
+        reference_script(in, &real->tokens, (double[SETTING_COUNT]){0}, &biases) >= 2;
+    met[MET_PATTERN_REWIND] += rewound && in->ban_count == 0 && in->pattern_count > 0;
+    met[MET_SOFT_BAN] += rewound && in->options->number[OPT_ban_strength] < 1;
+    met[MET_REWIND_IN_REASONING] += rewound && !in->bans_apply[IN_ANSWER] && in->has_tags;
+    met[MET_GRAMMAR_REWIND] += rewound && in->has_grammar;
+    met[MET_ALLOWLIST_REWIND] += rewound && in->has_allowlist;
+    array_free(&biases);
+}
+
+void trial_run(dice *from, long met[MET_COUNT]) {
+    world in;
+    world_make(&in, from);
+    scripted_model model = scripted_model_of(in.vocab, world_logits, &in);
+    model.table.can_truncate = in.can_truncate;
+    model.forgets = in.forgets;
+    model.grammar = in.has_grammar ? &in.grammar.table : NULL;
+    /* Writing a trace takes most of a run's time. A replay has one, to show. */
+    model.is_traced = one_in(from, 8) || met[MET_RUN] == 0;
+    result real = generate(&model, in.options, &in.prompt);
+    view delivered;
+    result slow = reference_run(&in, &delivered);
+
+    expect_same_result(&real, &slow);
+    for (text_kind section = IN_ANSWER; section <= IN_REASONING; section++) {
+        if (in.bans_apply[section] && in.options->number[OPT_ban_strength] == 1) {
+            expect_nothing_banned(&in, &real, &delivered, section);
+        }
+    }
+    expect_few_passes(&in, &model, &real, &slow);
+    expect_budget_kept(&in, &real, met);
+    count_encounters(&in, &real, met);
+    result_free(&real);
+    result_free(&slow);
+    world_free(&in);
+}

@@ -1,0 +1,24 @@
+/* One world through the real decode loop, held to the slow reference and to the promises. */
+#ifndef REINS_SIMULATOR_TRIAL_H
+#define REINS_SIMULATOR_TRIAL_H
+
+#include "support/testing.h"
+
+/* What the runs so far have met with. */
+typedef enum {
+    MET_RUN,
+    MET_REWIND,
+    MET_DEAD_END,
+    MET_THIRD_PHASE,
+    MET_PATTERN_REWIND,
+    MET_SOFT_BAN,
+    MET_REWIND_IN_REASONING,
+    MET_SPENT_BUDGET,
+    MET_GRAMMAR_REWIND,
+    MET_ALLOWLIST_REWIND,
+    MET_COUNT,
+} encounter;
+
+void trial_run(dice *from, long met[MET_COUNT]);
+
+#endif

@@ -1,0 +1,9 @@
+/* A host that adds tokens and takes them back at random, beside one that never takes any back. */
+#ifndef REINS_SIMULATOR_WANDER_H
+#define REINS_SIMULATOR_WANDER_H
+
+#include "support/testing.h"
+
+void rewinds_leave_no_mark(dice *from);
+
+#endif
