@@ -17,6 +17,7 @@ on_files() {
 
 if [ "$1" = format ]; then
     on_files '*.[ch]' clang-format -i
+    sh setup/cargo.sh fmt
     ruff check --quiet --select I --fix
     exec ruff format --quiet
 fi
@@ -26,6 +27,9 @@ sh setup/venv.sh venv
 
 failed=
 on_files '*.[ch]' clang-format --dry-run -Werror || failed="$failed clang-format"
+sh setup/cargo.sh fmt --check || failed="$failed rustfmt"
+# In the build's profile, so that the crates' build scripts and macros are compiled only once.
+sh setup/cargo.sh clippy --quiet --release --locked -- --deny warnings || failed="$failed clippy"
 ruff check --quiet || failed="$failed ruff-check"
 ruff format --quiet --check || failed="$failed ruff-format"
 mypy --strict --no-error-summary --python-executable "$deps/venv/bin/python" setup/*.py ||

@@ -44,6 +44,9 @@ foreach(file ${case_files})
 endforeach()
 
 if(REINS_PROGRAM)
+  add_executable(render_chat chat/render.c)
+  target_link_libraries(render_chat PRIVATE reins_chat)
+
   add_reins_test(test_agreement peer/test_agreement.c ../src/cli/bench/peer.c
                  ../src/cli/bench/workload.c)
   target_compile_definitions(test_agreement PRIVATE REINS_DEFAULT_MODEL="${REINS_DEFAULT_MODEL}")

@@ -16,8 +16,7 @@ add_custom_target(reins_rust
     VERBATIM)
 
 file(GLOB chat_sources CONFIGURE_DEPENDS *.c)
-add_library(reins_chat STATIC ${chat_sources} "${rust_manifest}")
-set_target_properties(reins_chat PROPERTIES LINKER_LANGUAGE C)
+add_library(reins_chat STATIC ${chat_sources})
 add_dependencies(reins_chat reins_rust)
 file(MAKE_DIRECTORY "${cargo_dir}/release")
 target_include_directories(reins_chat SYSTEM PUBLIC "${cargo_dir}/release")

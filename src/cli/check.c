@@ -2,6 +2,7 @@
 #include "cli/flags.h"
 #include "cli/report.h"
 #include "cli/session.h"
+#include "cli/template_source.h"
 
 typedef struct {
     const invocation *call;
@@ -46,9 +47,13 @@ reins_status command_check(invocation *call, reins_error *error) {
     if (call->operands.count == 0 && !call->script_path && !given[OPT_banned_strings]) {
         return error_input(error, "nothing to check: name a script, as in `reins check my.txt`");
     }
+    TRY(template_source_read(call->options, error));
     session loaded = {0};
     bool with_model = given[OPT_model] || given[OPT_hf_repo];
     reins_status status = with_model ? session_open_model(&loaded, call, true, error) : REINS_OK;
+    if (status == REINS_OK) {
+        status = template_source_set_tags(call->options, loaded.model, error);
+    }
     if (status == REINS_OK) {
         status = check_all(call, with_model ? loaded.model->vocab : NULL, error);
     }

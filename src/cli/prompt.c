@@ -2,11 +2,14 @@
 
 #include "cli/report.h"
 #include "cli/text_file.h"
-#include "engine/llama/llama_backend.h"
+#include "cli/turn.h"
+#include "core/slice.h"
+#include "core/utf8.h"
 
 #include <unistd.h>
 
 reins_status prompt_read(invocation *call, reins_error *error) {
+    TRY(turn_check(call->options, error));
     const char *path = options_text(call->options, OPT_file);
     if (call->options->given[OPT_prompt]) {
         return path ? error_input(error, "give either -p or -f, not both") : REINS_OK;
@@ -27,30 +30,33 @@ reins_status prompt_read(invocation *call, reins_error *error) {
     return status;
 }
 
-static reins_status compose(reins_options *options, const backend *model, buffer *text,
-                            reins_error *error) {
-    const char *system = options_text(options, OPT_system_prompt);
-    bool templated = false;
-    if (!options_on(options, OPT_raw)) {
-        TRY(llama_backend_chat_prompt(model, system, options_text(options, OPT_prompt), text,
-                                      &templated, error));
-        if (templated) {
-            return REINS_OK;
-        }
-        report("this model has no chat template, so the prompt runs raw");
-        options->number[OPT_raw] = 1;
+/* Line for line, with control characters as escapes, so that the white space at the ends shows. */
+static reins_status show(slice text, const token_list *tokens, reins_error *error) {
+    size_t capacity = sizeof "\\xFF" * text.size + 1;
+    char *shown = malloc(capacity);
+    if (!shown) {
+        return error_memory(error);
     }
-    if (system) {
-        return error_input(error, "a raw prompt has no place for -sys; write it into the prompt");
+    report("the prompt, in %zu token%s:", tokens->count, tokens->count == 1 ? "" : "s");
+    while (text.size > 0) {
+        const char *newline = memchr(text.bytes, '\n', text.size);
+        size_t size = newline ? (size_t)(newline - text.bytes) + 1 : text.size;
+        utf8_printable(text.bytes, size, shown, capacity);
+        (void)fprintf(stderr, "  |%s|\n", shown);
+        text = slice_from(text, size);
     }
-    slice prompt = options_slice(options, OPT_prompt);
-    return buffer_append(text, prompt.bytes, prompt.size) ? REINS_OK : error_memory(error);
+    free(shown);
+    for (size_t i = 0; i < tokens->count; i++) {
+        (void)fprintf(stderr, "%s%d", i == 0 ? "  ids: " : ",", tokens->at[i]);
+    }
+    (void)fputc('\n', stderr);
+    return REINS_OK;
 }
 
 reins_status prompt_tokenize(invocation *call, backend *model, token_list *tokens,
                              reins_error *error) {
     buffer text = {0};
-    reins_status status = compose(call->options, model, &text, error);
+    reins_status status = turn_compose(call->options, model, &text, error);
     /* Tokenising takes a second a megabyte, so refuse at once what can't fit whatever its tokens.
      */
     if (status == REINS_OK &&
@@ -61,6 +67,9 @@ reins_status prompt_tokenize(invocation *call, backend *model, token_list *token
     }
     if (status == REINS_OK) {
         status = model->tokenize(model, (slice){text.at, text.count}, true, tokens, error);
+    }
+    if (status == REINS_OK && options_on(call->options, OPT_verbose_prompt)) {
+        status = show((slice){text.at, text.count}, tokens, error);
     }
     array_free(&text);
     return status;

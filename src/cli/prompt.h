@@ -5,11 +5,10 @@
 #include "cli/command.h"
 #include "engine/backend.h"
 
-/* Fills the option `prompt` from -f or a pipe, unless -p has. */
+/* Checks the prompt's options, and fills `prompt` from -f or a pipe, unless -p has. */
 reins_status prompt_read(invocation *call, reins_error *error);
 
-/* Wraps the prompt in the model's chat template, unless `raw` is set, and tokenises it. A model
- * without a template sets `raw`. */
+/* Tokenises what turn_compose makes of the prompt, which may change options. */
 reins_status prompt_tokenize(invocation *call, backend *model, token_list *tokens,
                              reins_error *error);
 

@@ -2,6 +2,7 @@
 
 #include "cli/hub.h"
 #include "cli/report.h"
+#include "cli/template_source.h"
 #include "core/check/check.h"
 #include "core/generation/config.h"
 #include "engine/llama/llama_backend.h"
@@ -93,7 +94,9 @@ reins_status session_open(session *self, invocation *call, bool vocab_only, rein
         return already_reported(error, REINS_ERROR_INPUT);
     }
     TRY(config_read(&(generation_config){0}, call->options, error));
+    TRY(template_source_read(call->options, error));
     TRY(session_open_model(self, call, vocab_only, error));
+    TRY(template_source_set_tags(call->options, self->model, error));
     self->rules = reins_rules_new(self->model->vocab, call->options, error);
     if (!self->rules) {
         return error->status;

@@ -18,7 +18,8 @@ bool session_has_model(const invocation *call);
 reins_status session_open_model(session *self, invocation *call, bool vocab_only,
                                 reins_error *error);
 
-/* The same, and compiles the rules, with their likely mistakes reported on standard error. */
+/* The same, and compiles the rules, with the reasoning tags of the chat template. Their likely
+ * mistakes are reported on standard error. */
 reins_status session_open(session *self, invocation *call, bool vocab_only, reins_error *error);
 
 void session_close(session *self);

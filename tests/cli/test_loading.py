@@ -474,13 +474,6 @@ def test_model_without_a_template_runs_raw(run):
     assert tokens(done) == tokens(run("sentencepiece"))
 
 
-def test_unknown_template_needs_raw_or_a_named_format(run):
-    assert_refused(run("unknown_template", raw=False), "--raw")
-    assert tokens(run("unknown_template")) == tokens(run("llama"))
-    named = ["--override-kv", "tokenizer.chat_template=str:chatml"]
-    assert tokens(run("unknown_template", *named, raw=False)) == tokens(run("llama", raw=False))
-
-
 def test_sampling_metadata_yields_to_flags(run):
     greedy, sampled = tokens(run("llama", "--temp", 0)), tokens(run("llama"))
     assert greedy != sampled

@@ -317,7 +317,7 @@ MODELS = {
             "general.sampling.max_tokens": 1,
         }
     ),
-    "unknown_template": lambda: llama_with({"tokenizer.chat_template": "{{ messages }}"}),
+    "broken_template": lambda: llama_with({"tokenizer.chat_template": "\n{{ messages[ }}[THINK]"}),
     # 64 KiB of cache for each token
     "large_cache": lambda: llama_with({"llama.context_length": 1 << 20}, head=512, layers=16),
     "lora": lora,

@@ -2,28 +2,45 @@
 
 #include "core/slice.h"
 
-static const char *const pairs[] = {
-    "<think>,</think>",
-    "[THINK],[/THINK]",
-    "<seed:think>,</seed:think>",
-    "<|START_THINKING|>,<|END_THINKING|>",
-    "◁think▷,◁/think▷",
+typedef struct {
+    const char *tags;
+    /* The special tokens that give the pair away. They are the tags themselves, unless a tag is
+     * more than one token or has other uses too. */
+    const char *signs[2];
+} known_pair;
+
+#define SINGLE_TOKENS(opening, closing)                                                            \
+    {                                                                                              \
+        opening "," closing, {                                                                     \
+            opening, closing                                                                       \
+        }                                                                                          \
+    }
+
+/* The most common pair comes last, because models with tags of their own may mention it too. */
+static const known_pair pairs[] = {
+    SINGLE_TOKENS("[THINK]", "[/THINK]"),                    /* Magistral, Ministral */
+    SINGLE_TOKENS("<seed:think>", "</seed:think>"),          /* Seed-OSS */
+    SINGLE_TOKENS("<mm:think>", "</mm:think>"),              /* MiniMax M3 */
+    SINGLE_TOKENS("<|START_THINKING|>", "<|END_THINKING|>"), /* Command */
+    SINGLE_TOKENS("<|inner_prefix|>", "<|inner_suffix|>"),   /* Apertus */
+    SINGLE_TOKENS("◁think▷", "◁/think▷"),                    /* Kimi-VL */
+    /* Gemma 4 */
+    {"<|channel>thought,<channel|>", {"<|channel>", "<channel|>"}},
+    /* gpt-oss, whose reasoning is a message of its own: the answer starts after the next header. */
+    {"<|channel|>analysis<|message|>,<|end|><|start|>assistant<|channel|>final<|message|>",
+     {"<|channel|>", "<|channel|>"}},
+    SINGLE_TOKENS("<think>", "</think>"), /* Qwen3, DeepSeek, GLM, Nemotron and most others */
 };
 
-static slice closing_of(const char *pair) {
-    return slice_of(strchr(pair, ',') + 1);
-}
-
-static bool is_special(const reins_vocab *vocab, slice text) {
-    reins_token token = vocab_find(vocab, text);
+static bool is_special(const reins_vocab *vocab, const char *text) {
+    reins_token token = vocab_find(vocab, slice_of(text));
     return token != REINS_NO_TOKEN && vocab_is(vocab, token, REINS_PIECE_SPECIAL);
 }
 
 const char *known_tags_of_vocab(const reins_vocab *vocab) {
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        slice opening = {pairs[i], strcspn(pairs[i], ",")};
-        if (is_special(vocab, opening) && is_special(vocab, closing_of(pairs[i]))) {
-            return pairs[i];
+        if (is_special(vocab, pairs[i].signs[0]) && is_special(vocab, pairs[i].signs[1])) {
+            return pairs[i].tags;
         }
     }
     return NULL;
@@ -31,9 +48,10 @@ const char *known_tags_of_vocab(const reins_vocab *vocab) {
 
 const char *known_tags_in_text(slice text) {
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        /* A template that only strips earlier reasoning names the closing tag alone. */
-        if (slice_contains(text, closing_of(pairs[i]))) {
-            return pairs[i];
+        /* One is enough: a template may only open the reasoning, or only strip it from history. */
+        if (slice_contains(text, slice_of(pairs[i].signs[0])) ||
+            slice_contains(text, slice_of(pairs[i].signs[1]))) {
+            return pairs[i].tags;
         }
     }
     return NULL;

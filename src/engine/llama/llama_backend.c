@@ -2,6 +2,7 @@
 #include "engine/llama/llama_backend.h"
 
 #include "core/options.h"
+#include "core/slice.h"
 #include "engine/llama/context.h"
 #include "engine/llama/log.h"
 #include "engine/llama/state.h"
@@ -145,4 +146,17 @@ reins_status llama_backend_open(const llama_backend_request *request, backend **
     }
     *opened = &state->table;
     return REINS_OK;
+}
+
+static slice text_of(const text_tokenizer *tokenizer, llama_token token) {
+    return token == LLAMA_TOKEN_NULL ? slice_of("") : pieces_text(&tokenizer->table, token);
+}
+
+chat_format llama_backend_chat_format(const backend *self) {
+    const backend_state *state = (const backend_state *)self;
+    const text_tokenizer *tokenizer = &state->tokenizer;
+    const char *source = metadata_chat_template(&state->model.metadata);
+    return (chat_format){.source = slice_of(source ? source : ""),
+                         .bos = text_of(tokenizer, llama_vocab_bos(tokenizer->vocab)),
+                         .eos = text_of(tokenizer, llama_vocab_eos(tokenizer->vocab))};
 }

@@ -25,10 +25,12 @@ reins_status llama_backend_open(const llama_backend_request *request, backend **
  * that can't be used gets a note. */
 void llama_backend_default_settings(const backend *self, reins_options *options);
 
-/* Appends to `prompt` one turn in the model's chat template, ready for the answer. `system` may be
- * NULL. Sets `*applied` to false, and appends nothing, if the model has no template; one that
- * libllama doesn't know is an error that says to use --raw. */
-reins_status llama_backend_chat_prompt(const backend *self, const char *system, const char *user,
-                                       buffer *prompt, bool *applied, reins_error *error);
+/* Each part is empty if the model has none, and lasts as long as the back end. */
+typedef struct {
+    slice source; /* of the chat template */
+    slice bos, eos;
+} chat_format;
+
+chat_format llama_backend_chat_format(const backend *self);
 
 #endif

@@ -1,5 +1,19 @@
 //! One static library for all the Rust that the program uses, since two would each bring their own
 //! copy of the standard library.
+//!
+//! The modules make minijinja behave as Jinja2 does under `transformers`; `ffi` offers that to C.
+
+mod arguments;
+mod builtins;
+mod clock;
+mod ffi;
+mod json;
+mod limits;
+mod methods;
+mod namespace;
+mod print;
+mod source;
+mod template;
 
 // Naming the crate is what puts its C functions, those of llguidance.h, into the library.
 use llguidance as _;

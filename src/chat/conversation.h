@@ -1,0 +1,27 @@
+/* From messages to a prompt, as `apply_chat_template` of `transformers` makes it. */
+#ifndef REINS_CONVERSATION_H
+#define REINS_CONVERSATION_H
+
+#include "chat/template.h"
+
+typedef enum {
+    ENDING_REPLY,   /* the assistant's next turn is opened */
+    ENDING_PREFILL, /* the last message is left open, for the model to go on with */
+    ENDING_CLOSED,  /* nothing follows the last message */
+} conversation_ending;
+
+/* Borrowed, and never changed. All but `messages` may be left zero. */
+typedef struct {
+    json_t
+        *messages; /* an array of objects. A tool call's `arguments` is an object, not JSON text */
+    json_t *tools; /* an array of schemas */
+    json_t *variables; /* an object of more variables, which may replace any but `messages` */
+    slice bos, eos;    /* how the model spells these tokens */
+    conversation_ending ending;
+} conversation;
+
+/* Appends the prompt to `out`. */
+reins_status conversation_render(const conversation *self, const chat_template *template,
+                                 buffer *out, reins_error *error);
+
+#endif

@@ -1,0 +1,89 @@
+//! The functions of ../jinja.h, which says what they do and what they need of their callers.
+
+use std::ffi::c_void;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+use std::{ptr, slice, thread};
+
+use crate::arguments::invalid;
+use crate::limits;
+use crate::template::{Fault, Template};
+
+#[repr(C)]
+pub struct Slice {
+    bytes: *const u8,
+    size: usize,
+}
+
+#[repr(C)]
+pub struct Reply {
+    user: *mut c_void,
+    text: unsafe extern "C" fn(*mut c_void, Slice),
+    fault: unsafe extern "C" fn(*mut c_void, i32, Slice),
+}
+
+impl Slice {
+    fn of(bytes: &[u8]) -> Self {
+        let (bytes, size) = (bytes.as_ptr(), bytes.len());
+        Self { bytes, size }
+    }
+
+    unsafe fn to_vec(&self) -> Vec<u8> {
+        match self.size {
+            0 => Vec::new(),
+            size => unsafe { slice::from_raw_parts(self.bytes, size) }.to_vec(),
+        }
+    }
+}
+
+impl Reply {
+    unsafe fn fail(&self, fault: &Fault) {
+        let line = fault.line.and_then(|line| line.try_into().ok());
+        let message = Slice::of(fault.message.as_bytes());
+        unsafe { (self.fault)(self.user, line.unwrap_or(0), message) }
+    }
+}
+
+/// Runs `work` on a thread of its own. That has a stack of a known size, whatever the caller's is,
+/// and a panic ends there. A thread can't be stopped, so one that is late is left to run.
+fn isolated<T: Send + 'static>(
+    time: Duration,
+    work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+) -> Result<T, Fault> {
+    let (sender, receiver) = mpsc::channel();
+    thread::Builder::new()
+        .stack_size(limits::STACK_BYTES)
+        .spawn(move || drop(sender.send(work())))
+        .map_err(|error| invalid(format!("can't start a thread for it: {error}")))?;
+    receiver.recv_timeout(time).map_err(|error| match error {
+        RecvTimeoutError::Timeout => invalid(format!("it isn't done after {time:?}")),
+        RecvTimeoutError::Disconnected => invalid("minijinja failed on it"),
+    })?
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn jinja_compile(source: Slice, reply: &Reply) -> *mut Template {
+    let source = unsafe { source.to_vec() };
+    match isolated(limits::time(0), move || Template::compile(&source)) {
+        Ok(template) => Box::into_raw(Box::new(template)),
+        Err(fault) => {
+            unsafe { reply.fail(&fault) };
+            ptr::null_mut()
+        }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn jinja_render(template: &Template, context: Slice, reply: &Reply) {
+    let context = unsafe { context.to_vec() };
+    let (template, time) = (template.clone(), limits::time(context.len()));
+    match isolated(time, move || template.render(&context)) {
+        Ok(text) => unsafe { (reply.text)(reply.user, Slice::of(&text)) },
+        Err(fault) => unsafe { reply.fail(&fault) },
+    }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn jinja_free(template: Option<Box<Template>>) {
+    drop(template);
+}

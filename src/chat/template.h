@@ -1,0 +1,26 @@
+/* A Jinja template, run as `transformers` runs chat templates. docs/templates.md has the limits and
+ * the known differences. Whatever is wrong with a template, or with what it is given, is
+ * REINS_ERROR_INPUT, with the template's name and the line in the message. */
+#ifndef REINS_TEMPLATE_H
+#define REINS_TEMPLATE_H
+
+#include "core/array.h"
+#include "reins.h"
+
+#include <jansson.h>
+
+/* Immutable: any number of threads may render it at once. */
+typedef struct chat_template chat_template;
+
+/* Keeps neither `name` nor `source`. */
+reins_status template_compile(const char *name, slice source, chat_template **compiled,
+                              reins_error *error);
+
+/* Appends to `out` what the template writes. The members of `context` are its variables. */
+reins_status template_render(const chat_template *self, const json_t *context, buffer *out,
+                             reins_error *error);
+
+/* Accepts NULL. */
+void template_free(chat_template *self);
+
+#endif

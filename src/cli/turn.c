@@ -1,0 +1,187 @@
+#include "cli/turn.h"
+
+#include "chat/conversation.h"
+#include "cli/help.h"
+#include "cli/report.h"
+#include "cli/template_source.h"
+#include "core/reasoning/known.h"
+#include "core/slice.h"
+#include "core/utf8.h"
+#include "engine/llama/llama_backend.h"
+
+/* The variable by which templates switch reasoning on and off. */
+static const char switch_name[] = "enable_thinking";
+
+static reins_status set_switch(const reins_options *options, json_t *variables,
+                               reins_error *error) {
+    const json_t *given = json_object_get(variables, switch_name);
+    bool on = options_chose(options, OPT_reasoning, "on");
+    bool is_auto = options_chose(options, OPT_reasoning, "auto");
+    if (given && !json_is_boolean(given)) {
+        return error_input(
+            error, "--chat-template-kwargs: %s must be true or false, without quotes", switch_name);
+    }
+    if (given && !is_auto && json_is_true(given) != on) {
+        return error_input(error, "--reasoning contradicts %s in --chat-template-kwargs",
+                           switch_name);
+    }
+    if (given || (is_auto && options_int(options, OPT_reasoning_budget) != 0)) {
+        return REINS_OK;
+    }
+    return json_object_set_new(variables, switch_name, json_boolean(on)) == 0 ? REINS_OK
+                                                                              : error_memory(error);
+}
+
+/* `*variables` is to be released even after a failure. */
+static reins_status read_variables(const reins_options *options, json_t **variables,
+                                   reins_error *error) {
+    slice text = options->given[OPT_chat_template_kwargs]
+                     ? options_slice(options, OPT_chat_template_kwargs)
+                     : slice_of("{}");
+    json_error_t problem;
+    *variables = json_loadb(text.bytes, text.size,
+                            JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &problem);
+    if (!json_is_object(*variables)) {
+        return error_input(error,
+                           "--chat-template-kwargs needs a JSON object, such as "
+                           "'{\"reasoning_effort\": \"low\"}'%s%s",
+                           *variables ? "" : ": ", *variables ? "" : problem.text);
+    }
+    return set_switch(options, *variables, error);
+}
+
+static reins_status check_raw(const reins_options *options, reins_error *error) {
+    if (options->given[OPT_system_prompt]) {
+        return error_input(error, "a raw prompt has no place for -sys; write it into the prompt");
+    }
+    static const option_id of_templates[] = {OPT_chat_template, OPT_chat_template_file,
+                                             OPT_chat_template_kwargs};
+    for (size_t i = 0; i < COUNT_OF(of_templates); i++) {
+        char flag[FLAG_BYTES_MAX];
+        if (options->given[of_templates[i]]) {
+            return error_input(error, "a raw prompt has no use for %s",
+                               flag_of(slice_of(option_table[of_templates[i]].name), flag));
+        }
+    }
+    return REINS_OK;
+}
+
+reins_status turn_check(const reins_options *options, reins_error *error) {
+    if (options_chose(options, OPT_reasoning, "off") &&
+        options_int(options, OPT_reasoning_budget) > 0) {
+        return error_input(error, "--reasoning off leaves nothing to spend --reasoning-budget on");
+    }
+    if (options_on(options, OPT_raw)) {
+        return check_raw(options, error);
+    }
+    if (!options_on(options, OPT_jinja)) {
+        return error_input(error, "Reins has no chat formats but Jinja templates; for none, use "
+                                  "--raw in place of --no-jinja");
+    }
+    json_t *variables = NULL;
+    reins_status status = read_variables(options, &variables, error);
+    json_decref(variables);
+    return status;
+}
+
+/* Does for --reasoning what is left to do where no template can switch it. */
+static void do_without_switch(reins_options *options, const reins_vocab *vocab) {
+    slice tags = slice_trim(options_slice(options, OPT_reasoning_tokens));
+    bool has_tags = slice_contains(tags, slice_of(",")) ||
+                    (!slice_is_name(tags, slice_of("none")) && known_tags_of_vocab(vocab));
+    if (options_chose(options, OPT_reasoning, "on")) {
+        report("warning: --reasoning on has no effect without a chat template that reads %s",
+               switch_name);
+    } else if (has_tags) {
+        options->number[OPT_reasoning_budget] = 0;
+    } else {
+        report("warning: --reasoning off has no effect without reasoning tags, or a chat template "
+               "that reads %s",
+               switch_name);
+    }
+}
+
+/* Whether the template writes something other than `prompt`, or refuses, with the switch turned the
+ * other way. That it names the variable proves nothing. */
+static bool obeys_switch(conversation chat, const chat_template *template, slice prompt) {
+    bool on = json_is_true(json_object_get(chat.variables, switch_name));
+    json_object_set_new(chat.variables, switch_name, json_boolean(!on));
+    buffer other = {0};
+    bool differs = conversation_render(&chat, template, &other, NULL) != REINS_OK ||
+                   other.count != prompt.size || memcmp(other.at, prompt.bytes, prompt.size) != 0;
+    json_object_set_new(chat.variables, switch_name, json_boolean(on));
+    array_free(&other);
+    return differs;
+}
+
+static void warn_of_unused(json_t *variables, const reins_options *options, slice source) {
+    slice typed = options_slice(options, OPT_chat_template_kwargs);
+    for (void *at = json_object_iter(variables); at; at = json_object_iter_next(variables, at)) {
+        slice name = slice_of(json_object_iter_key(at));
+        if (slice_contains(typed, name) && !slice_contains(source, name)) {
+            report("warning: the chat template has no variable \"%.*s\"",
+                   EXCERPT(name.bytes, name.size));
+        }
+    }
+}
+
+static reins_status add_message(json_t *messages, const char *role, slice text,
+                                reins_error *error) {
+    size_t valid = utf8_valid_prefix(text.bytes, text.size);
+    if (valid < text.size) {
+        return error_input(error,
+                           "byte 0x%02X of the %s message is not UTF-8; only --raw takes that",
+                           (uint8_t)text.bytes[valid], role);
+    }
+    json_t *message = json_pack("{ss ss%}", "role", role, "content", text.bytes, text.size);
+    return json_array_append_new(messages, message) == 0 ? REINS_OK : error_memory(error);
+}
+
+/* What this puts in `chat` and `template` is to be released even after a failure. */
+static reins_status render(reins_options *options, const backend *model, conversation *chat,
+                           chat_template **template, buffer *text, reins_error *error) {
+    chat->messages = json_array();
+    if (options->given[OPT_system_prompt]) {
+        TRY(add_message(chat->messages, "system", options_slice(options, OPT_system_prompt),
+                        error));
+    }
+    TRY(add_message(chat->messages, "user", options_slice(options, OPT_prompt), error));
+    TRY(read_variables(options, &chat->variables, error));
+    TRY(template_source_compile(options, model, template, error));
+    warn_of_unused(chat->variables, options, template_source(options, model));
+    TRY(conversation_render(chat, *template, text, error));
+    if (!options_chose(options, OPT_reasoning, "auto") &&
+        !obeys_switch(*chat, *template, (slice){text->at, text->count})) {
+        do_without_switch(options, model->vocab);
+    }
+    return REINS_OK;
+}
+
+static reins_status compose_raw(reins_options *options, const backend *model, buffer *text,
+                                reins_error *error) {
+    TRY(check_raw(options, error));
+    if (!options_chose(options, OPT_reasoning, "auto")) {
+        do_without_switch(options, model->vocab);
+    }
+    slice prompt = options_slice(options, OPT_prompt);
+    return buffer_append(text, prompt.bytes, prompt.size) ? REINS_OK : error_memory(error);
+}
+
+reins_status turn_compose(reins_options *options, const backend *model, buffer *text,
+                          reins_error *error) {
+    if (!options_on(options, OPT_raw) && template_source(options, model).size == 0) {
+        report("this model has no chat template, so the prompt runs raw");
+        options->number[OPT_raw] = 1;
+    }
+    if (options_on(options, OPT_raw)) {
+        return compose_raw(options, model, text, error);
+    }
+    chat_format format = llama_backend_chat_format(model);
+    conversation chat = {.bos = format.bos, .eos = format.eos};
+    chat_template *template = NULL;
+    reins_status status = render(options, model, &chat, &template, text, error);
+    template_free(template);
+    json_decref(chat.messages);
+    json_decref(chat.variables);
+    return status;
+}
