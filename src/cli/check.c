@@ -42,9 +42,18 @@ static reins_status check_all(invocation *call, const reins_vocab *vocab, reins_
     return already_reported(error, worst);
 }
 
+static bool has_rules(const reins_options *options) {
+    const option_group *rules = option_group_of(OPT_script);
+    bool any = false;
+    for (option_id id = rules->first; id < rules[1].first; id++) {
+        any |= options->given[id];
+    }
+    return any;
+}
+
 reins_status command_check(invocation *call, reins_error *error) {
     const bool *given = call->options->given;
-    if (call->operands.count == 0 && !call->script_path && !given[OPT_banned_strings]) {
+    if (call->operands.count == 0 && !has_rules(call->options)) {
         return error_input(error, "nothing to check: name a script, as in `reins check my.txt`");
     }
     TRY(template_source_read(call->options, error));
