@@ -49,6 +49,11 @@ if(REINS_PROGRAM)
 
   add_reins_test(test_agreement peer/test_agreement.c ../src/cli/bench/peer.c
                  ../src/cli/bench/workload.c)
-  target_compile_definitions(test_agreement PRIVATE REINS_DEFAULT_MODEL="${REINS_DEFAULT_MODEL}")
-  target_link_libraries(test_agreement PRIVATE reins_llama)
+  add_reins_test(test_gbnf_agreement peer/test_gbnf_agreement.c)
+  add_reins_test(test_schema peer/test_schema.c)
+  foreach(name test_agreement test_gbnf_agreement test_schema)
+    target_compile_definitions(${name} PRIVATE REINS_DEFAULT_MODEL="${REINS_DEFAULT_MODEL}")
+    target_link_libraries(${name} PRIVATE reins_llama)
+  endforeach()
+  target_link_libraries(test_schema PRIVATE reins_chat)
 endif()
