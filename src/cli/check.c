@@ -1,5 +1,6 @@
 /* reins check */
 #include "cli/flags.h"
+#include "cli/grammar_choice.h"
 #include "cli/report.h"
 #include "cli/session.h"
 #include "cli/template_source.h"
@@ -51,21 +52,28 @@ static bool has_rules(const reins_options *options) {
     return any;
 }
 
-reins_status command_check(invocation *call, reins_error *error) {
+static reins_status load_and_check(invocation *call, grammar_choice *chosen, session *loaded,
+                                   reins_error *error) {
     const bool *given = call->options->given;
-    if (call->operands.count == 0 && !has_rules(call->options)) {
+    TRY(grammar_choice_read(chosen, call->options, error));
+    if (call->operands.count == 0 && !has_rules(call->options) && !chosen->name) {
         return error_input(error, "nothing to check: name a script, as in `reins check my.txt`");
     }
     TRY(template_source_read(call->options, error));
-    session loaded = {0};
     bool with_model = given[OPT_model] || given[OPT_hf_repo];
-    reins_status status = with_model ? session_open_model(&loaded, call, true, error) : REINS_OK;
-    if (status == REINS_OK) {
-        status = template_source_set_tags(call->options, loaded.model, error);
+    if (with_model) {
+        TRY(session_open_model(loaded, call, true, error));
+        TRY(grammar_choice_compile(chosen, loaded->model->vocab, error));
     }
-    if (status == REINS_OK) {
-        status = check_all(call, with_model ? loaded.model->vocab : NULL, error);
-    }
+    TRY(template_source_set_tags(call->options, loaded->model, error));
+    return check_all(call, with_model ? loaded->model->vocab : NULL, error);
+}
+
+reins_status command_check(invocation *call, reins_error *error) {
+    grammar_choice chosen = {0};
+    session loaded = {0};
+    reins_status status = load_and_check(call, &chosen, &loaded, error);
+    grammar_choice_free(&chosen);
     session_close(&loaded);
     return status;
 }

@@ -1,4 +1,5 @@
 /* reins run */
+#include "cli/grammar_choice.h"
 #include "cli/prompt.h"
 #include "cli/report.h"
 #include "cli/session.h"
@@ -13,6 +14,7 @@
 typedef struct {
     invocation *call;
     session loaded;
+    grammar_choice grammar;
     token_list prompt;
     engine engine;
     FILE *trace;
@@ -140,6 +142,8 @@ static reins_status check_trace_path(const invocation *call, reins_error *error)
     }
     bool is_input = is_file(call->script_path, &trace) ||
                     is_file(options_text(call->options, OPT_file), &trace) ||
+                    is_file(options_text(call->options, OPT_grammar_file), &trace) ||
+                    is_file(options_text(call->options, OPT_json_schema_file), &trace) ||
                     is_file(options_text(call->options, OPT_model), &trace);
     const string_list *lists = &call->options->texts[OPT_banned_string_file];
     for (size_t i = 0; i < string_list_count(lists); i++) {
@@ -167,8 +171,10 @@ static void note_what_wont_show(const run *self) {
 static reins_status generate(run *self, reins_error *error) {
     reins_options *options = self->call->options;
     TRY(check_trace_path(self->call, error));
+    TRY(grammar_choice_read(&self->grammar, options, error));
     TRY(prompt_read(self->call, error));
     TRY(session_open(&self->loaded, self->call, false, error));
+    TRY(grammar_choice_compile(&self->grammar, self->loaded.model->vocab, error));
     TRY(prompt_tokenize(self->call, self->loaded.model, &self->prompt, error));
     if (options_on(options, OPT_raw) && !options->given[OPT_special]) {
         options->number[OPT_special] = 1;
@@ -182,7 +188,7 @@ static reins_status generate(run *self, reins_error *error) {
                            take_text,
                            trace_path ? take_event : NULL,
                            self,
-                           NULL};
+                           self->grammar.compiled};
     job *running;
     TRY(engine_init(&self->engine, self->loaded.model, error));
     TRY(engine_start(&self->engine, &request, &running, error));
@@ -206,6 +212,7 @@ reins_status command_run(invocation *call, reins_error *error) {
         (void)fclose(self.trace);
     }
     engine_free(&self.engine);
+    grammar_choice_free(&self.grammar);
     session_close(&self.loaded);
     array_free(&self.prompt);
     array_free(&self.text);

@@ -1,0 +1,109 @@
+#include "cli/grammar_choice.h"
+
+#include "cli/report.h"
+#include "cli/session.h"
+#include "cli/text_file.h"
+
+#include <string.h>
+#include <unistd.h>
+
+typedef struct {
+    const char *flag;
+    option_id id;
+    bool is_schema, is_file;
+} source_option;
+
+static const source_option source_options[] = {
+    {"--grammar", OPT_grammar, false, false},
+    {"--grammar-file", OPT_grammar_file, false, true},
+    {"--json-schema", OPT_json_schema, true, false},
+    {"--json-schema-file", OPT_json_schema_file, true, true},
+};
+
+/* Leaves `*given` alone if there is none. */
+static reins_status find_given(const reins_options *options, const source_option **given,
+                               reins_error *error) {
+    for (size_t i = 0; i < COUNT_OF(source_options); i++) {
+        const source_option *option = &source_options[i];
+        if (options->given[option->id] && *given) {
+            return error_input(error, "give either %s or %s, not both", (*given)->flag,
+                               option->flag);
+        }
+        *given = options->given[option->id] ? option : *given;
+    }
+    return REINS_OK;
+}
+
+static slice source_of(const grammar_choice *self) {
+    return (slice){self->source.at, self->source.count};
+}
+
+static reins_status reported(const grammar_choice *self, reins_status status, reins_error *error) {
+    if (status != REINS_ERROR_INPUT) {
+        return status;
+    }
+    if (error->line > 0) {
+        report_finding(stderr, self->name, error);
+    } else {
+        report("error: %s: %s", self->name, error->message);
+    }
+    return already_reported(error, status);
+}
+
+static reins_status load(grammar_choice *self, const source_option *given, const char *value,
+                         reins_error *error) {
+    self->name = given->is_file ? value : given->flag;
+    self->is_schema = given->is_schema;
+    if (given->is_file) {
+        TRY(text_file_read(value, &self->source, error));
+    } else if (!buffer_append(&self->source, value, strlen(value))) {
+        return error_memory(error);
+    }
+    if (strspn(self->source.at, " \t\r\n") == self->source.count) {
+        return error_input(error, "%s is empty", self->name);
+    }
+    return REINS_OK;
+}
+
+reins_status grammar_choice_read(grammar_choice *self, const reins_options *options,
+                                 reins_error *error) {
+    const source_option *given = NULL;
+    TRY(find_given(options, &given, error));
+    if (!given) {
+        return REINS_OK;
+    }
+    const char *value = options_text(options, given->id);
+    TRY(load(self, given, value, error));
+    reins_status status = (self->is_schema ? schema_check : gbnf_check)(source_of(self), error);
+    if (status == REINS_ERROR_INPUT && !given->is_file && access(value, F_OK) == 0) {
+        return error_input(error, "%s takes the text itself; for the file %s, use %s-file",
+                           given->flag, value, given->flag);
+    }
+    return reported(self, status, error);
+}
+
+reins_status grammar_choice_compile(grammar_choice *self, const reins_vocab *vocab,
+                                    reins_error *error) {
+    if (!self->name) {
+        return REINS_OK;
+    }
+    reins_status status;
+    if (self->is_schema) {
+        TRY(schema_tokens_new(vocab, &self->schema_tokens, error));
+        status = schema_compile(source_of(self), self->schema_tokens, &self->compiled, error);
+    } else {
+        TRY(token_trie_build(&self->gbnf_tokens, vocab, error));
+        status = gbnf_compile(source_of(self), &self->gbnf_tokens, GBNF_CACHE_BYTES,
+                              &self->compiled, error);
+    }
+    return reported(self, status, error);
+}
+
+void grammar_choice_free(grammar_choice *self) {
+    if (self->compiled) {
+        self->compiled->free(self->compiled);
+    }
+    schema_tokens_free(self->schema_tokens);
+    token_trie_free(&self->gbnf_tokens);
+    array_free(&self->source);
+}
