@@ -137,7 +137,8 @@ static bool is_whole_characters(slice text) {
 
 static bool is_few_letters(slice text) {
     size_t letters = 0;
-    while (letters < text.size && memchr("aet", text.bytes[letters], 3)) {
+    while (letters < text.size &&
+           slice_contains(slice_of("aet"), (slice){text.bytes + letters, 1})) {
         letters++;
     }
     return letters == text.size && letters <= 2;

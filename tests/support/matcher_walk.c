@@ -84,6 +84,7 @@ static reins_token pick(dice *from, const matcher_walk *walk, const uint32_t *wo
 void walk_at_random(dice *from, const matcher_walk *walk) {
     grammar_matcher *matcher = matcher_of(walk->grammar);
     token_list tokens = {0};
+    must(array_reserve(&tokens, (size_t)walk->steps));
     int32_t settled = 0;
     for (int step = 0; step < walk->steps; step++) {
         const uint32_t *words;
@@ -96,8 +97,8 @@ void walk_at_random(dice *from, const matcher_walk *walk) {
         reins_token token = pick(from, walk, words);
         int32_t held = (int32_t)tokens.count - settled;
         if (token == REINS_NO_TOKEN || one_in(from, 6)) {
-            int taken_back = roll(from, MIN(held, 5) + 1);
-            tokens.count -= (size_t)taken_back;
+            int taken_back = roll(from, 6);
+            tokens.count -= (size_t)MIN(taken_back, held);
             matcher->rewind(matcher, (int32_t)tokens.count);
             continue;
         }

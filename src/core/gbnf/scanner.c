@@ -128,7 +128,7 @@ reins_status scanner_character(scanner *self, int32_t *character) {
     }
     char letter = scanner_peek(self, 0);
     int digits = letter == 'x' ? 2 : letter == 'u' ? 4 : letter == 'U' ? 8 : 0;
-    const char *known = memchr(escaped, letter, strlen(escaped));
+    const char *known = letter != '\0' ? strchr(escaped, letter) : NULL;
     if (!known && digits == 0) {
         return scanner_expected(self, "one of n r t x u U \\ \" [ ] - after the backslash");
     }
