@@ -85,7 +85,7 @@ CHATS = {
 }
 
 
-class Refused(Exception):
+class RefusalError(Exception):
     pass
 
 
@@ -101,7 +101,7 @@ class Ours:
         self.process.stdin.flush()
         reply = json.loads(self.process.stdout.readline())
         if "error" in reply:
-            raise Refused(reply["error"])
+            raise RefusalError(reply["error"])
         return reply["prompt"]
 
 
@@ -129,12 +129,12 @@ class Theirs:
                 **variables or {},
             )
         except Exception as error:
-            raise Refused(str(error)) from error
+            raise RefusalError(str(error)) from error
 
 
 def outcome(render, template, chat):
     """The prompt, or None for a refusal."""
     try:
         return render(template, **chat)
-    except Refused:
+    except RefusalError:
         return None

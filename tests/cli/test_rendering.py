@@ -5,7 +5,7 @@ from pathlib import Path
 
 import gguf
 import pytest
-from chats import AWKWARD, CHATS, QUESTION, Ours, Refused, Theirs, outcome, said
+from chats import AWKWARD, CHATS, QUESTION, Ours, RefusalError, Theirs, outcome, said
 
 TEMPLATES = sorted((Path(__file__).parent / "templates").glob("*.jinja"))
 REFUSALS = {
@@ -61,7 +61,8 @@ floats | join(" "), floats | map("string") | list, 7 / 2, 7 // 2, -7 % 3, 2 ** 1
 "a" ~ data ~ nothing ~ true ~ 2.0 ~ missing
 data | tojson, floats | tojson, text | tojson, nothing | tojson, (1, 2) | tojson
 text | tojson(ensure_ascii=true), text | tojson(true), {1: 2, none: 3, 1.5: false} | tojson
-data | tojson(indent=2), data | tojson(indent=0), data | tojson(indent="\t"), data | tojson(indent=none)
+data | tojson(indent=2), data | tojson(indent=0), data | tojson(indent="\t")
+data | tojson(indent=none)
 data | tojson(sort_keys=true, separators=(",", ":")), data | tojson(false, 1, [" ,", " = "])
 odd | map("float") | list | tojson, odd | map("float") | list, ([1] + [2]) | tojson
 text.strip(), text.lstrip(), text.rstrip(), text | trim, "xxaxx".strip("x"), "xax" | trim("x")
@@ -79,12 +80,14 @@ people | selectattr("age", "lt", 9) | map(attribute="name") | list, people | fir
 [3, 1, 3] | unique | list, range(1, 7, 2) | list, [1, 2] | reverse | list, [1, 5] | max
 missing | length, missing | items | list, missing | trim, missing | join, nothing | trim
 missing | default("d"), nothing | default("d"), "" | default("d", boolean=true), 0 | d(1, true)
-"x" | int, " 12 " | int, "3.9" | int, "ff" | int(base=16), "x" | float, "1.5" | float, 2.567 | round(1)
+"x" | int, " 12 " | int, "3.9" | int, "ff" | int(base=16)
+"x" | float, "1.5" | float, 2.567 | round(1)
 "a\nb" | indent(2), "a\nb" | indent(2, true), "<&>" | e, "<" ~ "<" | safe
 [nothing, missing, text, data, 1, true, [1] + [2], data.z[1:]] | select("iterable") | list | length
 nothing is sequence, text is sequence, data is sequence, data.z[1:] is sequence, 1 is sequence
 true is number, true is integer, 1.0 is float, data is mapping, nothing is none, 1 is sameas true
-bos_token, eos_token, tools, documents, add_generation_prompt, dict(b=1, a=2), 'a' "b", "\u00e9\x41\d"
+bos_token, eos_token, tools, documents, add_generation_prompt
+dict(b=1, a=2), 'a' "b", "\u00e9\x41\d"
 strftime_now("%Y %% %z%Z %-Y"), strftime_now(""), strftime_now("%f") | length
 """
 
@@ -106,11 +109,15 @@ def test_expressions(ours, theirs, expressions):
         "{% set generation = 1 %}{%- generation -%} {% set generation = 2 %}a {%- endgeneration %}"
         "{{ generation }}",
         "{% set n = 0 %}{% for i in range(3) %}{% set n = n + 1 %}{{ n }}{% endfor %}{{ n }}",
-        "{% for i in [] %}a{% else %}b{% endfor %}{% for k in {'z': 1, 'a': 2} %}{{ k }}{% endfor %}",
-        "{% set ns = namespace() %}{% set ns.a = 1, 'b' -%} {%- set ns.b = 1 if false else [ns.a] %}"
-        "{% set ns.c %}c{% endset %}{% set ns.d = namespace(e=2) %}{{ [ns.a, ns.b, ns.c, ns.d.e] }}",
+        "{% for i in [] %}a{% else %}b{% endfor %}",
+        "{% for k in {'z': 1, 'a': 2} %}{{ k }}{% endfor %}",
+        "{% set ns = namespace() %}{% set ns.a = 1, 'b' -%} "
+        "{%- set ns.b = 1 if false else [ns.a] %}"
+        "{% set ns.c %}c{% endset %}{% set ns.d = namespace(e=2) %}"
+        "{{ [ns.a, ns.b, ns.c, ns.d.e] }}",
         "{% set block | upper %} a {% endset %}{{ block }}{% filter trim %} b {% endfilter %}",
-        "{% macro m(a, b=2) %}{{ a }}{{ b }}{{ caller() }}{% endmacro %}{% call m(1) %}c{% endcall %}",
+        "{% macro m(a, b=2) %}{{ a }}{{ b }}{{ caller() }}{% endmacro %}"
+        "{% call m(1) %}c{% endcall %}",
     ],
 )
 def test_statements_and_white_space(ours, theirs, template):
@@ -135,7 +142,7 @@ def test_statements_and_white_space(ours, theirs, template):
 def test_errors_name_the_cause_and_the_line(ours, theirs, template, cause):
     template = "{% generation %}\r\n{% endgeneration %}\n" + template
     assert outcome(theirs, template, CHATS["one turn"]) is None
-    with pytest.raises(Refused, match="^template:3: ") as refusal:
+    with pytest.raises(RefusalError, match=r"^template:3: ") as refusal:
         ours(template, messages=[QUESTION])
     assert cause in str(refusal.value)
 
@@ -168,7 +175,7 @@ RUNAWAYS = {
 def test_runaway_templates_are_refused_quickly(ours, name):
     template, cause = RUNAWAYS[name]
     start = time.monotonic()
-    with pytest.raises(Refused, match=cause):
+    with pytest.raises(RefusalError, match=cause):
         ours(template, messages=[QUESTION])
     assert time.monotonic() - start < 10
 
@@ -193,5 +200,5 @@ def test_a_long_conversation_is_no_runaway(ours, theirs):
     ],
 )
 def test_bad_conversations(ours, chat, cause):
-    with pytest.raises(Refused, match=cause):
+    with pytest.raises(RefusalError, match=cause):
         ours("{{ messages | length }}", **chat)

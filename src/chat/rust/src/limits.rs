@@ -25,8 +25,8 @@ pub fn steps(context_bytes: usize) -> u64 {
     (2_000_000 + 200 * context_bytes as u64).min(100_000_000)
 }
 
-/// For the few operations of minijinja that count as one step however long they take. It allows ten
-/// times what the steps themselves need.
+/// For the few operations of minijinja that count as one step however long they take. It allows
+/// several times what the steps themselves need.
 pub fn time(context_bytes: usize) -> Duration {
     Duration::from_secs(4 + steps(context_bytes) / 2_000_000)
 }
