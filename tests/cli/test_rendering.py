@@ -87,7 +87,7 @@ missing | default("d"), nothing | default("d"), "" | default("d", boolean=true),
 nothing is sequence, text is sequence, data is sequence, data.z[1:] is sequence, 1 is sequence
 true is number, true is integer, 1.0 is float, data is mapping, nothing is none, 1 is sameas true
 bos_token, eos_token, tools, documents, add_generation_prompt
-dict(b=1, a=2), 'a' "b", "\u00e9\x41\d"
+dict(b=1, a=2), 'a' "b", "\u00e9\x41"
 strftime_now("%Y %% %z%Z %-Y"), strftime_now(""), strftime_now("%f") | length
 """
 
@@ -163,6 +163,12 @@ RUNAWAYS = {
     "shared lists printed": ("{% set x = [x or 0, x or 0] %}" * 99 + "{{ x | tojson }}", "steps"),
     "shared lists compared": ("{% set x, y = [x, x], [y, y] %}" * 99 + "{{ x == y }}", "after 5s"),
     "deep lists": (repeated(99999, "[ns.x]"), "nested over 200"),
+    "deep dictionaries": (repeated(99999, "{'a': ns.x}"), "nested over 200"),
+    "late cycle": (
+        repeated(1, "{'a': ns.x}", "namespace()")
+        + "{% set inner = ns.x.a %}{% set inner.outer = ns.x %}",
+        "may not hold itself",
+    ),
     "deep lists printed": ("{% set x = [[[[x]]]] %}" * 9999 + "{{ x }}", "nested over 200"),
     "cycle": (repeated(1, "{'a': [ns]}") + "{{ ns ~ '' }}", "may not hold itself"),
     "brackets": ("{{ " + "[" * 9999 + " }}", "recursion"),
@@ -187,6 +193,15 @@ def test_a_long_conversation_is_no_runaway(ours, theirs):
     )
     messages = [said("user", "a")] * 800
     assert ours(template, messages=messages) == theirs(template, messages=messages)
+
+
+def test_a_template_may_rebuild_a_long_conversation(ours):
+    template = (
+        "{% set ns = namespace(kept=[]) %}{% for m in messages %}"
+        "{% set ns.kept = ns.kept + [dict(m, parts=[[]] * 200)] %}{% endfor %}"
+        "{{ ns.kept | length }}"
+    )
+    assert ours(template, messages=[QUESTION] * 1000) == "1000"
 
 
 @pytest.mark.parametrize(

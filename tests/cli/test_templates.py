@@ -159,3 +159,41 @@ def test_reasoning_that_cannot_be_switched_gets_a_warning(run, flags):
     assert "warning" not in run(*flags, "-rea", "off").stderr
     without_tags = run(*flags, "-rea", "off", "--reasoning-tokens", "none")
     assert "--reasoning off has no effect" in without_tags.stderr
+
+
+def parts(done):
+    """Which of its parts the output has."""
+    assert done.returncode == 0, done.stderr
+    return [part for part in ("reasoning", "text") if json.loads(done.stdout)[part].strip()]
+
+
+def test_off_closes_reasoning_that_the_template_always_opens(run):
+    always = ["--chat-template", PLAIN + "<think>"]
+    assert parts(run(*always, n=8)) == ["reasoning"]
+    assert parts(run(*always, "--reasoning", "off", n=8)) == ["text"]
+    assert parts(run("--raw", "--reasoning", "off", prompt="<think>", n=8)) == ["text"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "part"),
+    [
+        ([], "reasoning"),
+        (["--reasoning-tokens", "Auto"], "reasoning"),
+        (["--reasoning-tokens", "none"], "text"),
+        (["--reasoning-tokens", "<a>,</a>"], "text"),
+    ],
+)
+def test_the_template_names_the_tags_unless_the_user_does(run, flags, part):
+    assert parts(run("--chat-template", PLAIN + "[THINK]", *flags, n=8)) == [part]
+    assert parts(run("--raw", *flags, model="broken_template", prompt="[THINK]", n=8))[0] == part
+
+
+@pytest.mark.parametrize("command", [("explain", "--text", "a"), ("check", "--ban", "cat")])
+def test_explain_and_check_know_the_templates_tags(reins, tiny, command):
+    def complains(model, *flags):
+        done = reins(*command, "-m", tiny(model), "--reasoning-budget-message", "[/THINK]", *flags)
+        return "holds the closing tag" in done.stdout + done.stderr
+
+    assert not complains("llama")
+    assert complains("broken_template")
+    assert complains("llama", "--chat-template", PLAIN + "[THINK]")

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use minijinja::{Error, State};
+use minijinja::Error;
 
 use crate::arguments::invalid;
 
@@ -31,12 +31,11 @@ pub fn time(context_bytes: usize) -> Duration {
     Duration::from_secs(4 + steps(context_bytes) / 2_000_000)
 }
 
-/// To be called for each value met on a walk through a larger one.
-pub fn visit(state: &State, depth: usize) -> Result<(), Error> {
+pub fn check_depth(depth: usize) -> Result<(), Error> {
     if depth > NESTING {
         return Err(invalid(format!("a value is nested over {NESTING} deep")));
     }
-    state.consume_fuel(1)
+    Ok(())
 }
 
 pub fn too_long() -> Error {

@@ -26,8 +26,10 @@ impl<'a, 'template, 'env> Printer<'a, 'template, 'env> {
         Ok(())
     }
 
+    /// To be called once for each value.
     pub fn visit(&self, depth: usize) -> Result<(), Error> {
-        limits::visit(self.state, depth)
+        limits::check_depth(depth)?;
+        self.state.consume_fuel(1)
     }
 
     pub fn str(&mut self, value: &Value) -> Result<(), Error> {
