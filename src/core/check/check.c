@@ -3,6 +3,8 @@
 #include "core/check/checker.h"
 #include "core/generation/config.h"
 
+#include <math.h>
+
 static void check_short_bans(const checker *self) {
     const string_list *bans = &self->options->texts[OPT_banned_strings];
     size_t count = 0;
@@ -21,11 +23,42 @@ static void check_short_bans(const checker *self) {
     }
 }
 
+static void check_ban_options(const checker *self) {
+    const double *number = self->options->number;
+    bool finite = number[OPT_banned_bias] > -INFINITY;
+    if (finite && number[OPT_ban_strength] < 1) {
+        WARN(self, ((source_place){0, 0}),
+             "banned_bias has no effect on bans while ban_strength is under 1");
+    }
+}
+
+/* Without a vocabulary, `auto` may yet find tags. */
+static void check_reasoning(const checker *self) {
+    const reins_options *options = self->options;
+    bool has_budget = options->number[OPT_reasoning_budget] >= 0;
+    const char *needs_tags = options->number[OPT_reasoning_budget] > 0 ? "reasoning_budget"
+                             : options_chose(options, OPT_ban_scope, "reasoning") ? "ban_scope"
+                                                                                  : NULL;
+    if (needs_tags && self->rules->vocab && !self->rules->tags.present) {
+        WARN(self, ((source_place){0, 0}),
+             "%s %s: no reasoning tags are known for this model; name them with reasoning_tokens",
+             needs_tags,
+             options->number[OPT_reasoning_budget] > 0 ? "has no effect" : "leaves nothing banned");
+    }
+    if (!has_budget && (options_on(options, OPT_reasoning_grace) ||
+                        options_slice(options, OPT_reasoning_budget_message).size > 0)) {
+        WARN(self, ((source_place){0, 0}),
+             "the reasoning's grace and message have no effect without a reasoning_budget");
+    }
+}
+
 void check_rules(const reins_rules *rules, const reins_options *options, findings to) {
     checker self = {rules, &rules->script, options, to};
     check_settings(&self);
     check_phrases(&self);
     check_short_bans(&self);
+    check_ban_options(&self);
+    check_reasoning(&self);
     check_lookalikes(&self);
 }
 

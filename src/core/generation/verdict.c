@@ -24,7 +24,7 @@ static const text_match *first_match(const reins_generation *self, const ban_wat
     return first;
 }
 
-/* Makes the first match that the watches have found the objection, and empties them. */
+/* Makes the first match that the watches have found the objection. */
 static bool take_matches(reins_generation *self, verdict *out) {
     bool copied = true;
     out->objection = NO_OBJECTION;
@@ -40,7 +40,6 @@ static bool take_matches(reins_generation *self, verdict *out) {
             copied = buffer_append(&self->match, watch->seen.text.at + match->start,
                                    match->end - match->start);
         }
-        watch->found.count = 0;
     }
     return copied;
 }
@@ -74,7 +73,7 @@ static int32_t patterns_pressed_before(const reins_generation *self) {
                : length;
 }
 
-static bool judge_bans(reins_generation *self, verdict *out) {
+static bool judge_bans(reins_generation *self, int32_t pressed_before, verdict *out) {
     int32_t length = generation_length(self);
     size_t tags;
     reasoning_news(&self->reasoning, &tags);
@@ -82,12 +81,20 @@ static bool judge_bans(reins_generation *self, verdict *out) {
     FOR_EACH_WATCH(watch, self) {
         /* A text that pauses may never go on, and is released as if it had ended. */
         if (!(reasoning_is_writing(&self->reasoning, length, watch->seen.section)
-                  ? ban_watch_press_patterns(watch, patterns_pressed_before(self))
+                  ? ban_watch_press_patterns(watch, pressed_before)
                   : !switched || ban_watch_suppose_end(watch, INT32_MAX))) {
             return false;
         }
     }
     return take_matches(self, out);
+}
+
+/* If the last rewind left an undecided match in the held text, the fallback would find it after
+ * every token, and mask them all. */
+static bool judge_last_rewind(reins_generation *self, verdict *out) {
+    bool is_last = self->record.rewinds + 1 == self->config.rewind_limit;
+    return !is_last || out->objection == NO_OBJECTION ||
+           judge_bans(self, generation_length(self), out);
 }
 
 static bool judge_stop(reins_generation *self, verdict *out) {
@@ -166,8 +173,9 @@ bool verdict_on(reins_generation *self, reins_token token, verdict *out) {
                                                                 : REINS_RUNNING;
     bool judged = self->stops.matched ? judge_stop(self, out)
                                       : reasoning_was_forced(&self->reasoning, length - 1) ||
-                                            (judge_bans(self, out) && judge_repeat(self, out) &&
-                                             judge_tags(self, out));
+                                            (judge_bans(self, patterns_pressed_before(self), out) &&
+                                             judge_last_rewind(self, out) &&
+                                             judge_repeat(self, out) && judge_tags(self, out));
     if (!judged || (out->objection == NO_OBJECTION && out->finish != REINS_RUNNING &&
                     !verdict_on_ending(self, out))) {
         return false;
