@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 export LLAMA_DIR
 
-.PHONY: build model run test sanitize neon lint format bench docs check-conversion clean
+.PHONY: build model run test simulate sanitize neon lint format bench docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -21,6 +21,10 @@ test: build model
 	sh setup/cmake.sh ctest --test-dir "$(BUILD)" --output-on-failure --parallel 2
 	REINS_BUILD="$$(cd "$(BUILD)" && pwd)" && export REINS_BUILD && \
 	    REINS="$$REINS_BUILD/reins" .deps/venv/bin/python -m pytest tests/cli
+
+simulate:
+	@sh setup/build.sh "$(BUILD)" simulator $(CMAKE_FLAGS)
+	@sh tests/simulator/run.sh "$(BUILD)"
 
 sanitize:
 	@sh setup/build.sh "$(BUILD)-sanitize" all -DREINS_SANITIZE=ON -DREINS_PROGRAM=OFF $(CMAKE_FLAGS)

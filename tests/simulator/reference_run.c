@@ -23,6 +23,7 @@ typedef struct {
     view *delivered;
     ARRAY(exclusion) exclusions;
     int released, rewinds;
+    sampler_order order;
     pool pool;
     float *logits, *biases;
     feedback learnt[TOKENS_MAX + 1]; /* [n] is written with the nth token that stands */
@@ -33,17 +34,17 @@ static bool follows_its_prefix(const run *self, const exclusion *old) {
            !memcmp(old->before, self->out.tokens.at, old->length * sizeof *old->before);
 }
 
-static bool has_rewinds_left(const run *self) {
-    return self->in->can_truncate && self->rewinds < self->in->rewind_limit;
+static int rewinds_left(const run *self) {
+    return self->in->can_truncate ? self->in->rewind_limit - self->rewinds : 0;
 }
 
 static record_view view_record(const run *self) {
-    record_view out = {.released = self->released, .has_rewinds_left = has_rewinds_left(self)};
+    record_view out = {.released = self->released, .rewinds_left = rewinds_left(self)};
     for (size_t i = 0; i < self->exclusions.count; i++) {
         const exclusion *old = &self->exclusions.at[i];
-        out.pardoned[old->length] |= old->pardons && old->length < self->out.tokens.count &&
-                                     follows_its_prefix(self, old) &&
-                                     self->out.tokens.at[old->length] == old->token;
+        if (old->pardons && old->length < self->out.tokens.count && follows_its_prefix(self, old)) {
+            out.pardoned[old->length] |= self->out.tokens.at[old->length] == old->token;
+        }
     }
     return out;
 }
@@ -142,9 +143,8 @@ static reins_token draw(run *self) {
     adjustment_list penalties[PENALTY_SAMPLERS] = {0};
     reference_penalties(&(repetition_input){self->in->vocab, self->in->options, settings, &all},
                         penalties);
-    sampler_order order = order_of_options(self->in->options);
     chain_input input = {settings,
-                         &order,
+                         &self->order,
                          &adjustments,
                          penalties,
                          self->learnt[tokens->count],
@@ -203,7 +203,7 @@ static void penalise(run *self, ruling judged) {
 }
 
 static bool try_rewind(run *self, ruling judged) {
-    if (!has_rewinds_left(self) || judged.from < self->released || judged.from == NO_START) {
+    if (rewinds_left(self) == 0 || judged.from < self->released || judged.from == NO_START) {
         return false;
     }
     self->rewinds++;
@@ -270,7 +270,7 @@ static void step(run *self) {
 }
 
 result reference_run(const world *in, view *delivered) {
-    run self = {.in = in, .delivered = delivered};
+    run self = {.in = in, .delivered = delivered, .order = order_of_options(in->options)};
     delivered->size = 0;
     self.logits = malloc((size_t)in->vocab->count * sizeof *self.logits);
     self.biases = malloc((size_t)in->vocab->count * sizeof *self.biases);

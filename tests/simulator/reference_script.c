@@ -13,32 +13,22 @@ typedef struct {
 
     int phase;
     int first_token;
-    size_t start; /* of the phase's text */
+    size_t start;    /* of the phase's text */
+    size_t searched; /* no exit ends before this */
 } reading;
-
-static bool ends_phase(const script_line *line) {
-    return line->kind == LINE_EXIT || line->kind == LINE_JUMP;
-}
-
-static int phase_of(const world *in, int index) {
-    int phase = 0;
-    for (int i = 0; i < index; i++) {
-        phase += ends_phase(&in->lines[i]);
-    }
-    return phase;
-}
 
 static bool is_in_phase(const reading *self, int index, line_kind kind) {
     const script_line *line = &self->in->lines[index];
-    if (line->kind != kind || line->duration == 0 || phase_of(self->in, index) > self->phase) {
+    if (line->kind != kind || line->duration == 0 || self->in->lines[index].phase > self->phase) {
         return false;
     }
     for (int later = index; later < self->in->line_count; later++) {
-        if (self->in->lines[later].kind == LINE_CLEAR && phase_of(self->in, later) < self->phase) {
+        if (self->in->lines[later].kind == LINE_CLEAR &&
+            self->in->lines[later].phase < self->phase) {
             return false;
         }
     }
-    return line->persistent || phase_of(self->in, index) == self->phase;
+    return line->persistent || self->in->lines[index].phase == self->phase;
 }
 
 static bool runs_at(const reading *self, const script_line *line, int grace) {
@@ -46,19 +36,19 @@ static bool runs_at(const reading *self, const script_line *line, int grace) {
 }
 
 static bool matches_up_to(const reading *self, const short_text *word, size_t from, size_t end) {
-    return from + word->size <= end &&
+    return from + word->size <= end && self->text[end - 1] == word->bytes[word->size - 1] &&
            !memcmp(self->text + end - word->size, word->bytes, word->size);
 }
 
 /* The line of the exit or jump that wins, or -1. Either way, `*end` is where the phase's text ends.
  */
 static int first_exit(const reading *self, size_t *end) {
-    for (*end = self->start; *end <= self->size; ++*end) {
+    for (*end = self->searched; *end <= self->size; ++*end) {
         for (int i = self->in->line_count; i-- > 0;) {
             const script_line *line = &self->in->lines[i];
             bool live = line->kind == LINE_JUMP
-                            ? phase_of(self->in, i) >= self->phase
-                            : line->kind == LINE_EXIT && phase_of(self->in, i) == self->phase;
+                            ? self->in->lines[i].phase >= self->phase
+                            : line->kind == LINE_EXIT && self->in->lines[i].phase == self->phase;
             for (int p = 0; live && p < line->phrase_count; p++) {
                 if (matches_up_to(self, &line->phrases[p], self->start, *end)) {
                     return i;
@@ -146,10 +136,11 @@ static void read_piece(reading *self, slice piece) {
     self->size += piece.size;
     size_t end;
     for (int exit; (exit = first_exit(self, &end)) >= 0 && !exit_is_held(self);) {
-        self->phase = phase_of(self->in, exit) + 1;
+        self->phase = self->in->lines[exit].phase + 1;
         self->first_token = self->length;
-        self->start = end;
+        self->start = self->searched = end;
     }
+    self->searched = end;
 }
 
 int reference_script(const world *in, const token_list *tokens, double settings[SETTING_COUNT],

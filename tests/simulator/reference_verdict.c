@@ -36,7 +36,7 @@ static ruling judge_bans(const spelling *of, const record_view *record, token_pl
                          occasion when) {
     const world *in = of->in;
     int held = options_int(in->options, OPT_banbuffer_size);
-    int pressed = record->has_rewinds_left ? MAX(record->released, of->length - held) : INT32_MAX;
+    int pressed = record->rewinds_left > 0 ? MAX(record->released, of->length - held) : INT32_MAX;
     ruling out = {0};
     for (text_kind section = IN_ANSWER; section <= in->has_tags; section++) {
         if (!in->bans_apply[section]) {
@@ -86,6 +86,11 @@ ruling reference_verdict(const spelling *of, const record_view *record) {
     } else {
         if (!of->after[of->length].was_forced) {
             out = judge_bans(of, record, decided(of), AS_IT_GOES_ON);
+            if (out.objection != STANDS && record->rewinds_left == 1) {
+                record_view spent = *record;
+                spent.rewinds_left = 0;
+                out = judge_bans(of, &spent, decided(of), AS_IT_GOES_ON);
+            }
             judge_repeat(of, record, &out);
         }
         int tag = reference_misplaced_tag(of);

@@ -6,8 +6,7 @@
 
 /* What these depend on, besides the tokens. */
 typedef struct {
-    int released;
-    bool has_rewinds_left;
+    int released, rewinds_left;
     bool pardoned[TOKENS_MAX];
 } record_view;
 

@@ -142,8 +142,10 @@ static void write_line(const script_line *line, buffer *out) {
 static void make_script(world *self, dice *from) {
     buffer source = {0};
     self->line_count = roll(from, LINES_MAX + 1);
-    for (int i = 0; i < self->line_count; i++) {
+    for (int i = 0, phase = 0; i < self->line_count; i++) {
         make_line(self, from, &self->lines[i]);
+        self->lines[i].phase = phase;
+        phase += self->lines[i].kind == LINE_EXIT || self->lines[i].kind == LINE_JUMP;
         write_line(&self->lines[i], &source);
     }
     set_option(self->options, "script", "%s", text_of(&source));
@@ -184,7 +186,6 @@ static void make_reasoning(world *self, dice *from) {
               !strstr(self->tags[1].bytes, specials[i])) ||
              array_push(&self->tag_specials, vocab_find(self->vocab, slice_of(specials[i]))));
     }
-    self->tag_pull = ROLL_FROM(from, ((double[]){0, 1, 3}));
 }
 
 /* Among them lookaround, anchors, backreferences, and matches that could always grow. */
@@ -242,9 +243,27 @@ static void make_bans_and_stops(world *self, dice *from) {
     set_option(self->options, "rewind_count_max", "%d", self->rewind_limit);
 }
 
+static bool is_in_tag(const world *self, slice piece) {
+    return piece.size > 0 &&
+           (slice_contains((slice){self->tags[0].bytes, self->tags[0].size}, piece) ||
+            slice_contains((slice){self->tags[1].bytes, self->tags[1].size}, piece));
+}
+
+static void make_leanings(world *self, dice *from) {
+    float toward_tags = ROLL_FROM(from, ((float[]){0, 1, 3}));
+    self->leanings = malloc((size_t)self->vocab->count * sizeof *self->leanings);
+    must(self->leanings);
+    for (reins_token token = 0; token < self->vocab->count; token++) {
+        slice piece = vocab_text(self->vocab, token);
+        self->leanings[token] =
+            (token < self->likely ? 0.0F : -4.0F) + (is_in_tag(self, piece) ? toward_tags : 0.0F) +
+            (self->crowded && memchr(piece.bytes, 'a', piece.size) ? 8.0F : 0.0F);
+    }
+}
+
 void world_make(world *self, dice *from) {
     *self = (world){.options = reins_options_new(), .key = random_root(from->seed)};
-    self->crowded = one_in(from, 40);
+    self->crowded = one_in(from, 100);
     choose_tags(self, from);
     make_vocab(self, from);
     make_prompt(self, from);
@@ -272,6 +291,7 @@ void world_make(world *self, dice *from) {
         set_option(self->options, "logit_bias", "%d%+d", roll(from, self->vocab->count),
                    roll(from, 30) - 10);
     }
+    make_leanings(self, from);
     self->spread = ROLL_FROM(from, ((double[]){0.5, 2, 6}));
     self->possible_of_16 = ROLL_FROM(from, ((int[]){16, 16, 16, 8, 1}));
     self->can_truncate = !one_in(from, 6);
@@ -295,6 +315,7 @@ void world_free(world *self) {
     for (int i = 0; i < self->pattern_count; i++) {
         pcre2_code_free(self->patterns[i]);
     }
+    free(self->leanings);
     pcre2_match_data_free(self->found);
     array_free(&self->prompt);
     array_free(&self->opening);
@@ -302,12 +323,6 @@ void world_free(world *self) {
     string_list_free(&self->pieces);
     reins_vocab_free(self->vocab);
     reins_options_free(self->options);
-}
-
-static bool is_in_tag(const world *self, slice piece) {
-    return piece.size > 0 &&
-           (slice_contains((slice){self->tags[0].bytes, self->tags[0].size}, piece) ||
-            slice_contains((slice){self->tags[1].bytes, self->tags[1].size}, piece));
 }
 
 void world_logits(const void *user, const token_list *tokens, float *logits) {
@@ -318,14 +333,7 @@ void world_logits(const void *user, const token_list *tokens, float *logits) {
     }
     for (reins_token token = 0; token < self->vocab->count; token++) {
         uint64_t bits = random_extend(key, token);
-        double logit = self->spread * random_unit(bits) - (token < self->likely ? 0 : 4);
-        logit += self->crowded && memchr(vocab_text(self->vocab, token).bytes, 'a',
-                                         vocab_text(self->vocab, token).size)
-                     ? 8
-                     : 0;
-        logit += self->tag_pull > 0 && is_in_tag(self, vocab_text(self->vocab, token))
-                     ? self->tag_pull
-                     : 0;
+        double logit = self->spread * random_unit(bits) + self->leanings[token];
         logits[token] = (int)(bits % 16) < self->possible_of_16 ? (float)logit : -INFINITY;
     }
 }

@@ -20,6 +20,7 @@ typedef enum { LINE_EXIT, LINE_JUMP, LINE_LOGIT, LINE_SETTING, LINE_CLEAR } line
 
 typedef struct {
     line_kind kind;
+    int phase; /* that it stands in */
     bool persistent;
     int duration;
     short_text phrases[CHOICES_MAX];
@@ -60,7 +61,7 @@ typedef struct {
     uint64_t key;
     int likely;         /* tokens from this id on are filler, and unlikely */
     double spread;      /* of the likely tokens' logits */
-    double tag_pull;    /* on tokens that are part of a tag */
+    float *leanings;    /* what each token's logit starts from */
     int possible_of_16; /* the others have -inf */
     bool can_truncate, forgets;
     bool crowded; /* most tokens are banned */

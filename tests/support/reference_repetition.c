@@ -72,8 +72,8 @@ int reference_long_repeat(const repetition_input *in) {
 static bool is_breaker(const repetition_input *in, reins_token token) {
     slice text = vocab_text(in->vocab, token);
     bool found = false;
-    for (const char *breaker = "\n:\"*"; *breaker; breaker++) {
-        found |= memchr(text.bytes, *breaker, text.size) != NULL;
+    for (const char *at = text.bytes; at < text.bytes + text.size; at++) {
+        found |= *at == '\n' || *at == ':' || *at == '"' || *at == '*';
     }
     return found;
 }
@@ -144,10 +144,15 @@ static int measure_of(const repetition_input *in, sampler_id sampler, reins_toke
 void reference_penalties(const repetition_input *in, adjustment_list lists[PENALTY_SAMPLERS]) {
     static const adjustment_source sources[] = {BY_PENALTIES, BY_DRY, BY_SEQREP};
     sampler_order order = order_of_options(in->options);
+    bool *seen = calloc((size_t)in->vocab->count, sizeof *seen);
+    must(seen);
+    for (size_t at = 0; at < in->history->count; at++) {
+        seen[in->history->at[at]] = true;
+    }
     for (sampler_id sampler = 0; sampler < PENALTY_SAMPLERS; sampler++) {
         for (reins_token token = 0; order_has(&order, sampler) && token < in->vocab->count;
              token++) {
-            int measure = measure_of(in, sampler, token);
+            int measure = seen[token] ? measure_of(in, sampler, token) : -1;
             if (measure >= 0) {
                 adjustment found = {token, delta_of(in, sampler, token, measure), sources[sampler],
                                     measure};
@@ -155,4 +160,5 @@ void reference_penalties(const repetition_input *in, adjustment_list lists[PENAL
             }
         }
     }
+    free(seen);
 }

@@ -4,10 +4,15 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <time.h>
 
 static const dice *current_dice;
+void (*on_test_failure)(void);
 
 void test_failure(const char *file, int line, const char *condition, const char *format, ...) {
+    if (on_test_failure) {
+        on_test_failure();
+    }
     va_list arguments;
     va_start(arguments, format);
     (void)fprintf(stderr, "%s:%d: failed: %s\n", file, line, condition);
@@ -51,8 +56,9 @@ static uint64_t from_environment(const char *name, uint64_t fallback) {
 void for_each_seed(int count, void (*property)(dice *from)) {
     uint64_t first = from_environment("REINS_SEED", 1);
     uint64_t end = first + from_environment("REINS_SEEDS", (uint64_t)count);
+    time_t deadline = time(NULL) + (time_t)from_environment("REINS_SECONDS", INT32_MAX);
     static dice from;
-    for (uint64_t seed = first; seed < end; seed++) {
+    for (uint64_t seed = first; seed < end && time(NULL) <= deadline; seed++) {
         from = (dice){seed, 0};
         current_dice = &from;
         property(&from);

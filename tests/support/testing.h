@@ -26,6 +26,9 @@
 __attribute__((noreturn, format(printf, 4, 5))) void
 test_failure(const char *file, int line, const char *condition, const char *format, ...);
 
+/* If set, it is called first, for a test that expects the failure. */
+extern void (*on_test_failure)(void);
+
 typedef struct {
     uint64_t seed, counter;
 } dice;
@@ -39,7 +42,8 @@ double roll_normal(dice *from);
 #define ROLL_FROM(from, choices) ((choices)[roll(from, (int)COUNT_OF(choices))])
 
 /* Runs a property on the seeds from 1 to `count`. `require` prints the seed that failed. REINS_SEED
- * in the environment gives the first seed, and REINS_SEEDS how many to run. */
+ * in the environment gives the first seed, REINS_SEEDS how many to run, and REINS_SECONDS when to
+ * stop sooner. */
 void for_each_seed(int count, void (*property)(dice *from));
 
 /* Sets an option of libreins, from printf arguments. */
