@@ -51,6 +51,17 @@ static void print_adjustment(const json_t *change) {
 
 static void print_in_force(json_t *event, int width) {
     int gap = MAX(TOKEN_COLUMN - width, 0) + 2;
+    if (json_object_get(event, "reasoning")) {
+        printf("%*sreasoning", gap, "");
+        gap = 2;
+    }
+    if (json_object_get(event, "forced")) {
+        printf("%*sthe budget forces token %d", gap, "", number_in(event, "forced"));
+    }
+    if (json_object_get(event, "allowlist")) {
+        printf("%*sallowlist %d", gap, "", number_in(event, "allowlist"));
+        gap = 2;
+    }
     const char *name;
     json_t *value;
     json_object_foreach(json_object_get(event, "params"), name, value) {
@@ -90,10 +101,14 @@ void account_event(void *user, const char *json, size_t size) {
         printf("-- phase %d, by the exit on line %d\n", number_in(event, "phase"),
                number_in(event, "line"));
     } else if (strcmp(kind, "rewind") == 0) {
+        const char *by = string_in(event, "by");
         printf("-- ");
         print_quoted(event, "match");
         printf(" is %s: generation would rewind to %d\n",
-               strcmp(string_in(event, "by"), "ban") == 0 ? "banned" : "a repeat", position);
+               strcmp(by, "ban") == 0      ? "banned"
+               : strcmp(by, "seqrep") == 0 ? "a repeat"
+                                           : "past the reasoning budget",
+               position);
     }
     json_decref(event);
 }

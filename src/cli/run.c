@@ -140,14 +140,13 @@ static reins_status check_trace_path(const invocation *call, reins_error *error)
     if (!path || stat(path, &trace) != 0 || !S_ISREG(trace.st_mode)) {
         return REINS_OK;
     }
-    bool is_input = is_file(call->script_path, &trace) ||
-                    is_file(options_text(call->options, OPT_file), &trace) ||
-                    is_file(options_text(call->options, OPT_grammar_file), &trace) ||
-                    is_file(options_text(call->options, OPT_json_schema_file), &trace) ||
-                    is_file(options_text(call->options, OPT_model), &trace);
-    const string_list *lists = &call->options->texts[OPT_banned_string_file];
-    for (size_t i = 0; i < string_list_count(lists); i++) {
-        is_input |= is_file(string_list_get(lists, i).bytes, &trace);
+    bool is_input = is_file(call->script_path, &trace) || is_file(session_default_model(), &trace);
+    for (option_id id = LIBRARY_OPTION_COUNT; id < OPTION_COUNT; id++) {
+        const string_list *names = &call->options->texts[id];
+        bool reads = id != OPT_trace && strncmp(option_table[id].value, "FILE", 4) == 0;
+        for (size_t i = 0; reads && i < string_list_count(names); i++) {
+            is_input |= is_file(string_list_get(names, i).bytes, &trace);
+        }
     }
     return is_input ? error_input(error, "the trace would overwrite %s, which this run reads", path)
                     : REINS_OK;

@@ -25,7 +25,7 @@ static reins_status fetch(const invocation *call, const char *repository, buffer
     return hub_fetch(reference, call->interrupted, path, error);
 }
 
-static const char *default_model(void) {
+const char *session_default_model(void) {
     const char *name = getenv("REINS_MODEL");
     return name && name[0] != '\0'                  ? name
            : access(REINS_DEFAULT_MODEL, F_OK) == 0 ? REINS_DEFAULT_MODEL
@@ -33,7 +33,8 @@ static const char *default_model(void) {
 }
 
 bool session_has_model(const invocation *call) {
-    return call->options->given[OPT_model] || call->options->given[OPT_hf_repo] || default_model();
+    return call->options->given[OPT_model] || call->options->given[OPT_hf_repo] ||
+           session_default_model();
 }
 
 static reins_status find_model(const invocation *call, buffer *path, reins_error *error) {
@@ -43,7 +44,7 @@ static reins_status find_model(const invocation *call, buffer *path, reins_error
         return name ? error_input(error, "give either -m or -hf, not both")
                     : fetch(call, repository, path, error);
     }
-    name = name ? name : default_model();
+    name = name ? name : session_default_model();
     if (!name) {
         return error_input(error, "no model: give one with -m or REINS_MODEL, or run `make model`");
     }

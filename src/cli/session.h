@@ -11,6 +11,9 @@ typedef struct {
     reins_rules *rules;
 } session;
 
+/* The one that REINS_MODEL names, else the one that set-up prepared, else NULL. */
+const char *session_default_model(void);
+
 /* Whether a model is named, or set-up has prepared one. */
 bool session_has_model(const invocation *call);
 
