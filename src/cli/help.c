@@ -18,7 +18,7 @@ const char *flag_of(slice spelling, char out[FLAG_BYTES_MAX]) {
 const char *default_of(option_id id, char out[NUMBER_TEXT_MAX]) {
     const option_row *row = &option_table[id];
     if (row->type == OPTION_INTEGER || row->type == OPTION_REAL) {
-        return number_format(row->fallback, out);
+        return row->traits & DEFAULT_VARIES ? "" : number_format(row->fallback, out);
     }
     slice text = row->type == OPTION_CHOICE ? option_choice(id, (int)row->fallback)
                                             : slice_of(row->fallback != 0 ? "on" : "");

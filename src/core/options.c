@@ -57,7 +57,7 @@ static reins_status read_choice(option_id id, slice text, double *value, reins_e
                        option_table[id].value, EXCERPT(text.bytes, text.size));
 }
 
-static reins_status read_number(const option_row *row, slice text, double *value,
+reins_status option_read_number(const option_row *row, slice text, double *value,
                                 reins_error *error) {
     bool whole = row->type == OPTION_INTEGER;
     bool valid = number_parse(text, value) && (!whole || *value == floor(*value));
@@ -125,7 +125,7 @@ reins_status options_set(reins_options *options, option_id id, slice value, rein
         break;
     case OPTION_INTEGER:
     case OPTION_REAL:
-        TRY(read_number(row, slice_trim(value), &number, error));
+        TRY(option_read_number(row, slice_trim(value), &number, error));
         break;
     case OPTION_TEXT:
     case OPTION_LIST:

@@ -32,6 +32,7 @@ enum {
     NEGATIVE_IS_ZERO = 1 << 1, /* other engines spell "off" as -1 */
     FLAG_READS_FILE = 1 << 2,
     FLAG_TAKES_ESCAPES = 1 << 3,
+    DEFAULT_VARIES = 1 << 4, /* with another option, so the table's is not used */
 };
 
 enum { COMMAND_RUN = 1, COMMAND_CHECK = 2, COMMAND_EXPLAIN = 4, COMMAND_BENCH = 8 };
@@ -78,6 +79,10 @@ const char *option_suggest(slice text, option_id limit);
 
 /* Rounds `value` if the option is an integer, and brings it into the option's range. */
 double option_clamp(option_id id, double value);
+
+/* Reads a value of an INTEGER or a REAL, which must be in its range. */
+reins_status option_read_number(const option_row *row, slice text, double *value,
+                                reins_error *error);
 
 /* The name of a CHOICE's `index`th choice; empty past the last. */
 slice option_choice(option_id id, int index);
