@@ -201,8 +201,29 @@ REINS_API const reins_choice *reins_generation_choices(const reins_generation *g
                                                        int32_t position, int32_t *count);
 
 /* A figure by name, or -1 for a name that this release doesn't know: "seed" (the one in use, also
- * where it was drawn at random), "rewinds", "released" (tokens). */
+ * where it was drawn at random), "rewinds", "released" (tokens); of drafts "drafted",
+ * "accepted" and "draft_ns", and with "forced_" before each, the share of forced phrases in it. */
 REINS_API int64_t reins_generation_stat(const reins_generation *generation, const char *name);
+
+/* ---- Drafts ---------------------------------------------------------------------------------- */
+
+/* Writes up to `capacity` guesses at the next tokens, as the option `spec_type` says, and returns
+ * how many. Decode them in one batch with the last token. Then sample each row in turn, for as long
+ * as the step adds the guessed token at its position. A draft never changes what is chosen.
+ *
+ * `costs[n]`, for n from 0 to `capacity`, is what a pass with n guesses costs, in any unit. With
+ * NULL, a guess is taken to add a quarter. */
+REINS_API int32_t reins_generation_draft(reins_generation *generation, const float *costs,
+                                         reins_token *tokens, int32_t capacity);
+
+/* A small model's logits after the prompt and these generated tokens, the last of which may be
+ * guesses; or NULL for none. They must last until the next call, and the generation must not be
+ * used during it. */
+typedef const float *(*reins_draft_model)(void *user, const reins_token *tokens, int32_t count);
+
+/* Gives the drafter `draft` its model. Without one, only forced phrases are drafted. */
+REINS_API void reins_generation_draft_model(reins_generation *generation, reins_draft_model model,
+                                            void *user);
 
 /* ---- Trace ----------------------------------------------------------------------------------- */
 

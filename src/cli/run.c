@@ -3,11 +3,10 @@
 #include "cli/prompt.h"
 #include "cli/report.h"
 #include "cli/session.h"
-#include "core/generation/trace.h"
+#include "cli/summary.h"
 #include "engine/engine.h"
 
 #include <errno.h>
-#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -40,69 +39,6 @@ static void take_event(void *user, const char *json, size_t size) {
     write_event(((run *)user)->trace, json, size);
 }
 
-static json_t *choice_of(reins_choice choice) {
-    return json_pack("{si sf}", "id", choice.token, "logprob", fmaxf(choice.logprob, -FLT_MAX));
-}
-
-/* NULL unless they were asked for. */
-static json_t *probabilities_of(const run *self, const job *done, int32_t length) {
-    json_t *all = options_int(self->call->options, OPT_n_probs) > 0 ? json_array() : NULL;
-    for (int32_t position = 0; all && position < length; position++) {
-        int32_t count;
-        const reins_choice *choices = reins_generation_choices(done->generation, position, &count);
-        json_t *top = json_array();
-        for (int32_t i = 1; i < count; i++) {
-            json_array_append_new(top, choice_of(choices[i]));
-        }
-        json_t *entry = choice_of(choices[0]);
-        json_object_set_new(entry, "top", top);
-        json_array_append_new(all, entry);
-    }
-    return all;
-}
-
-static json_t *result_of(const run *self, const job *done, const char *failure) {
-    int32_t count;
-    const reins_token *tokens = reins_generation_tokens(done->generation, &count);
-    json_t *ids = json_array();
-    for (int32_t i = 0; i < count; i++) {
-        json_array_append_new(ids, json_integer(tokens[i]));
-    }
-    json_t *stats =
-        json_pack("{sI sI si si}", "forward_passes", (json_int_t)done->stats.forward_passes,
-                  "rewinds", (json_int_t)reins_generation_stat(done->generation, "rewinds"),
-                  "drafted", 0, "accepted", 0);
-    json_t *timings = json_pack("{so so so}", "prompt_ms", figure_of(done->stats.prompt_ms),
-                                "generate_ms", figure_of(done->stats.generate_ms), "control_ms",
-                                figure_of(done->stats.control_ms));
-    return json_pack("{ss% ss% so ss sI so so so* ss*}", "text", self->text.at ? self->text.at : "",
-                     self->text.count, "reasoning", self->reasoning.at ? self->reasoning.at : "",
-                     self->reasoning.count, "tokens", ids, "finish_reason",
-                     failure ? "error" : finish_name(done->finish), "seed",
-                     (json_int_t)reins_generation_stat(done->generation, "seed"), "stats", stats,
-                     "timings", timings, "probabilities", probabilities_of(self, done, count),
-                     "error", failure);
-}
-
-static void print_summary(const run *self, const job *done) {
-    /* End the line for the eye, without adding to the text that a pipe gets. */
-    if (self->line_is_open) {
-        (void)fputc('\n', stderr);
-    }
-    int32_t count;
-    reins_generation_tokens(done->generation, &count);
-    long long rewinds = reins_generation_stat(done->generation, "rewinds");
-    char speed[48] = "";
-    if (done->stats.forward_passes > 0 && count > 1) {
-        (void)snprintf(speed, sizeof speed, " at %.1f a second",
-                       (count - 1) * 1e3 / done->stats.generate_ms);
-    }
-    report("%d token%s%s, %lld rewind%s, %.2f ms in the controls; seed %lld, %s", count,
-           count == 1 ? "" : "s", speed, rewinds, rewinds == 1 ? "" : "s", done->stats.control_ms,
-           (long long)reins_generation_stat(done->generation, "seed"),
-           done->finish == REINS_FINISH_STOP ? "finished" : finish_name(done->finish));
-}
-
 static reins_status conclude(const run *self, const job *done, reins_error *error) {
     const reins_options *options = self->call->options;
     bool failed = done->error.status != REINS_OK && !*self->call->interrupted;
@@ -110,9 +46,18 @@ static reins_status conclude(const run *self, const job *done, reins_error *erro
         return error_memory(error);
     }
     if (options_on(options, OPT_json)) {
-        TRY(print_json(result_of(self, done, failed ? done->error.message : NULL), error));
+        TRY(print_json(summary_json(done, options, &self->text, &self->reasoning,
+                                    failed ? done->error.message : NULL),
+                       error));
     } else {
-        print_summary(self, done);
+        /* End the line for the eye, without adding to the text that a pipe gets. */
+        if (self->line_is_open) {
+            (void)fputc('\n', stderr);
+        }
+        summary_print(done);
+    }
+    if (done->small.error.status != REINS_OK && !*self->call->interrupted) {
+        report("warning: the draft model was given up on: %s", done->small.error.message);
     }
     if (done->finish == REINS_FINISH_LENGTH &&
         done->tokens.count == (size_t)self->loaded.model->context_size) {
@@ -154,7 +99,7 @@ static reins_status check_trace_path(const invocation *call, reins_error *error)
 
 static void note_what_wont_show(const run *self) {
     const reins_options *options = self->call->options;
-    if (!self->loaded.model->can_truncate &&
+    if (!self->loaded.model->can_rewind &&
         (options->given[OPT_banned_strings] || options->given[OPT_banned_regex] ||
          options->given[OPT_banned_regex_case_insensitive] ||
          options_on(options, OPT_seqrep_rewind_length))) {
@@ -189,7 +134,7 @@ static reins_status generate(run *self, reins_error *error) {
                            self,
                            self->grammar.compiled};
     job *running;
-    TRY(engine_init(&self->engine, self->loaded.model, error));
+    TRY(engine_init(&self->engine, self->loaded.model, NULL, error));
     TRY(engine_start(&self->engine, &request, &running, error));
     /* Opened last, so that a run that can't start leaves an earlier trace as it is. */
     self->trace = trace_path ? fopen(trace_path, "w") : NULL;

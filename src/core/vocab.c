@@ -6,6 +6,16 @@
 
 enum { VOCAB_MAX = 1 << 22 };
 
+bool token_list_append(token_list *self, const reins_token *tokens, size_t count) {
+    if (!array_room(self, count)) {
+        return false;
+    }
+    for (size_t i = 0; i < count; i++) {
+        self->at[self->count++] = tokens[i];
+    }
+    return true;
+}
+
 /* The table slot that holds `text`, or the empty one where it would go. */
 static reins_token *table_slot(const reins_vocab *vocab, slice text) {
     uint64_t hash = 0xCBF29CE484222325U; /* FNV-1a */

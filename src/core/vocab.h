@@ -7,6 +7,8 @@
 
 typedef ARRAY(reins_token) token_list;
 
+bool token_list_append(token_list *self, const reins_token *tokens, size_t count);
+
 /* Most tokens are short, and keeping their bytes here saves a cache miss for each one generated. */
 typedef struct {
     _Alignas(32) const char *bytes;

@@ -12,6 +12,9 @@ typedef struct {
     bool wants_logits;
 } batch_entry;
 
+/* A sequence's slots for checkpoints. That for drafts is saved far more often than the others. */
+enum { CHECKPOINT_DRAFT = 0, CHECKPOINTS = 3 };
+
 typedef struct backend backend;
 
 struct backend {
@@ -19,24 +22,30 @@ struct backend {
     int32_t context_size;   /* tokens that one sequence may hold */
     int32_t batch_size;     /* most entries in one decode */
     int32_t sequence_count; /* sequences are numbered from 0 */
-    bool can_truncate;      /* false where the model can't drop its last tokens */
+    bool can_rewind;        /* false where the model can neither truncate nor restore */
+    int32_t free_depth;     /* last tokens that `truncate` can be expected to drop, or INT32_MAX */
+    float token_cost;       /* what one more token adds to a pass of one; never from a clock */
 
     /* Appends the tokens of `text` to `tokens`, special ones recognised. A prompt also gets what
      * the model expects around one, such as BOS, once. Other text gets nothing added. */
     reins_status (*tokenize)(backend *self, slice text, bool is_prompt, token_list *tokens,
                              reins_error *error);
 
-    /* One forward pass. */
+    /* One forward pass, which is over when this returns. */
     reins_status (*decode)(backend *self, const batch_entry *batch, int32_t count,
                            reins_error *error);
 
     /* The logits after entry `index` of the last batch. Valid until the next decode. */
     const float *(*logits)(backend *self, int32_t index);
 
-    /* Drops a sequence's tokens from `length` on, and returns how many it still holds. That is
-     * `length`, or fewer where the model had to go further back, as when it has let go of tokens
-     * outside its window. The engine decodes the missing ones again. */
-    int32_t (*truncate)(backend *self, int32_t sequence, int32_t length);
+    /* Drops a sequence's tokens from `length` on. If it can't, the sequence is of no use until it
+     * is restored, or truncated to 0, which always works. */
+    bool (*truncate)(backend *self, int32_t sequence, int32_t length);
+
+    /* Where `free_depth` is limited: saves a sequence as it stands, in place of what the slot held;
+     * and goes back to that, any number of times, while its `length` tokens are still the first. */
+    bool (*save)(backend *self, int32_t sequence, int slot);
+    bool (*restore)(backend *self, int32_t sequence, int slot, int32_t length);
 
     void (*close)(backend *self);
 };

@@ -2,8 +2,10 @@
 #ifndef REINS_ENGINE_H
 #define REINS_ENGINE_H
 
+#include "core/draft/ngram_table.h"
 #include "core/grammar/grammar.h"
-#include "engine/backend.h"
+#include "engine/draft_model.h"
+#include "engine/pace.h"
 
 /* Gets each released piece of text. */
 typedef void (*text_sink)(void *user, slice text, reins_part part);
@@ -33,8 +35,13 @@ typedef struct {
 
     token_list tokens; /* the prompt, then what stands of the output */
     int32_t prompt_length;
-    int32_t decoded;   /* how many of them the model holds */
-    int32_t logits_at; /* in the current batch, or -1 */
+    track at;
+    draft_model small; /* zeroed without one */
+    bool is_seeded;    /* so its drafts may depend on its tokens alone */
+    bool has_bans;     /* or anything else that rewinds */
+
+    /* In the current batch: where its first logits are, or -1, and how many guesses follow. */
+    int32_t logits_at, drafted;
     bool in_batch, in_prompt;
     double since; /* when the prompt, and then generation, began */
     text_sink on_text;
@@ -42,26 +49,34 @@ typedef struct {
 } job;
 
 typedef struct {
-    backend *model;
+    backend *model, *draft_model;
     job *jobs; /* one for each of the model's sequences */
-    batch_entry *batch;
+    batch_entry *batch, *draft_batch;
+    pace measured;
+    ngram_table shared_ngrams;
+
+    /* reins_generation_draft. No choice of tokens can make the output differ, and tests try. */
+    int32_t (*draft)(reins_generation *generation, const float *costs, reins_token *tokens,
+                     int32_t capacity);
 } engine;
 
-/* `model` must outlive the engine, which is to be freed either way. */
-reins_status engine_init(engine *self, backend *model, reins_error *error);
+/* The models must outlive the engine, which is to be freed either way. `small` may be NULL, and
+ * otherwise has the same vocabulary and as many sequences. */
+reins_status engine_init(engine *self, backend *model, backend *small, reins_error *error);
 void engine_free(engine *self);
 
 /* Starts a job on a free sequence. It is the caller's until engine_retire. */
 reins_status engine_start(engine *self, const job_request *request, job **started,
                           reins_error *error);
 
-/* One forward pass for all running jobs, and a token for each that has its logits. A failure ends
- * the jobs that it concerns, and is found in their `error`. Returns false if none was running. */
+/* One forward pass for all running jobs, and a token for each that has its logits, or more where
+ * its draft was right. A failure ends the jobs that it concerns, and is found in their `error`.
+ * Returns false if none was running. */
 bool engine_step(engine *self);
 
 /* Ends a running job, and delivers what it may of the held text. */
 void engine_cancel(job *running);
 
-void engine_retire(engine *self, job *done);
+void engine_retire(job *done);
 
 #endif

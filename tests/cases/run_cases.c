@@ -22,20 +22,23 @@ enum {
     FINISH,
     REWINDS,
     TOKENS,
+    DRAFTS,
+    DRAFTED,
+    ACCEPTED,
     PASSES,
     FINDING,
     EXPECTATIONS
 };
 
 static const char *const expectation_names[EXPECTATIONS] = {
-    "text", "answer", "reasoning", "error",  "stream", "shows",
-    "drew", "finish", "rewinds",   "tokens", "passes", "finding"};
+    "text",    "answer", "reasoning", "error",   "stream",   "shows",  "drew",   "finish",
+    "rewinds", "tokens", "drafts",    "drafted", "accepted", "passes", "finding"};
 
 typedef struct {
     reins_options *options;
     buffer script, words, prompt;
     string_list wishes;
-    bool can_only, cannot_truncate;
+    bool can_only, cannot_rewind, only_restores;
     bool expects[EXPECTATIONS];
     buffer expected[EXPECTATIONS], actual[EXPECTATIONS];
 
@@ -75,8 +78,9 @@ static void read_setting(test_case *self, const char *key, const buffer *value) 
         require(read_file(path, &self->script), "%s", path);
     } else if (strcmp(key, "can_only") == 0) {
         self->can_only = true;
-    } else if (strcmp(key, "can_truncate") == 0) {
-        self->cannot_truncate = true;
+    } else if (strcmp(key, "can_rewind") == 0) {
+        self->only_restores = strcmp(value->at, "by checkpoint") == 0;
+        self->cannot_rewind = !self->only_restores;
     } else {
         set_option(self->options, key, "%s", value->at);
     }
@@ -162,6 +166,14 @@ static void show_standing(const json_t *standing, const reins_vocab *vocab, buff
     }
 }
 
+static void show_draft(const json_t *tokens, buffer *to) {
+    append(to, "[");
+    for (size_t i = 0; i < json_array_size(tokens); i++) {
+        append(to, "%s", json_string_value(json_object_get(json_array_get(tokens, i), "text")));
+    }
+    append(to, "]");
+}
+
 /* Replays the trace, and holds it to the invariant: a prefix always has the same things in force.
  */
 static void read_trace(test_case *self, const result *out) {
@@ -180,6 +192,8 @@ static void read_trace(test_case *self, const result *out) {
             while (json_array_size(standing) > position) {
                 json_array_remove(standing, position);
             }
+        } else if (strcmp(kind, "draft") == 0) {
+            show_draft(json_object_get(event, "tokens"), &self->actual[DRAFTS]);
         } else if (strcmp(kind, "token") == 0) {
             must(position == json_array_size(standing));
             prefix.count = 0;
@@ -216,7 +230,12 @@ static void run_model(test_case *self) {
     find_tokens(self->vocab, slice_of(self->prompt.at ? self->prompt.at : ">"),
                 &self->prompt_tokens);
     scripted_model model = scripted_model_of(self->vocab, wished_logits, self);
-    model.table.can_truncate = !self->cannot_truncate;
+    model.table.can_rewind = !self->cannot_rewind;
+    model.table.free_depth = self->only_restores ? 0 : INT32_MAX;
+    model.table.batch_size = 32;
+    scripted_model small = model;
+    model.small =
+        slice_starts_with(options_slice(self->options, OPT_spec_type), "draft") ? &small : NULL;
     result out = generate(&model, self->options, &self->prompt_tokens);
     append(&self->actual[TEXT], "%s", text_of(&out.text));
     append(&self->actual[ANSWER], "%s", text_of(&out.parts[REINS_PART_ANSWER]));
@@ -228,6 +247,8 @@ static void run_model(test_case *self) {
     append(&self->actual[REWINDS], "%lld", (long long)out.rewinds);
     append(&self->actual[TOKENS], "%zu", out.tokens.count);
     append(&self->actual[PASSES], "%lld", (long long)out.passes);
+    append(&self->actual[DRAFTED], "%lld", (long long)out.drafted);
+    append(&self->actual[ACCEPTED], "%lld", (long long)out.accepted);
     read_trace(self, &out);
     result_free(&out);
 }
@@ -240,6 +261,7 @@ static void take_finding(void *user, const reins_error *finding) {
 static void run_case(void **state) {
     test_case self = {.options = reins_options_new()};
     set_option(self.options, "seed", "1");
+    set_option(self.options, "spec_type", "none");
     slice rest = *(const slice *)*state;
     for (slice line; slice_line(&rest, &line) && !slice_starts_with(line, "== ");) {
         if (line.size > 0 && !slice_starts_with(line, "#")) {

@@ -35,7 +35,7 @@ static bool follows_its_prefix(const run *self, const exclusion *old) {
 }
 
 static int rewinds_left(const run *self) {
-    return self->in->can_truncate ? self->in->rewind_limit - self->rewinds : 0;
+    return self->in->can_rewind ? self->in->rewind_limit - self->rewinds : 0;
 }
 
 static record_view view_record(const run *self) {

@@ -114,7 +114,7 @@ static int safe_from_bans(const spelling *of, text_kind section) {
     view text;
     reference_section(of, section, decided(of), false, &text);
     int safe = text.missing > 0 ? text.pending_token : decided(of).token;
-    if (in->can_truncate && in->bans_apply[section]) {
+    if (in->can_rewind && in->bans_apply[section]) {
         ban_answer found = reference_bans(in, &text, (ban_question){0});
         int oldest = of->length - options_int(in->options, OPT_banbuffer_size);
         safe = found.open_string == NO_BAN ? safe : MIN(safe, found.open_string);
@@ -131,7 +131,7 @@ int reference_safe(const spelling *of, const record_view *record) {
         int bans = safe_from_bans(of, now->section);
         safe = MIN(safe, bans);
     }
-    if (in->can_truncate && !now->was_forced) {
+    if (in->can_rewind && !now->was_forced) {
         int hold = options_int(in->options, OPT_seqrep_rewind_length) *
                    options_int(in->options, OPT_seqrep_merge);
         safe = MIN(safe, of->length - hold);

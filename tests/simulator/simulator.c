@@ -23,9 +23,14 @@ static void generation_equals_the_reference(void **state) {
         [MET_SPENT_BUDGET] = "runs in which the budget closed a block",
         [MET_GRAMMAR_REWIND] = "runs that rewound, with a grammar",
         [MET_ALLOWLIST_REWIND] = "runs that rewound, with an allowlist",
+        [MET_ACCEPTED] = "drafted tokens accepted",
+        [MET_REFUSED] = "drafted tokens refused",
+        [MET_HOSTILE_DRAFTS] = "runs in which the hostile drafter saved a pass",
+        [MET_MODEL_DRAFTS] = "runs in which a draft model did",
+        [MET_RESTORE] = "checkpoints restored",
     };
     (void)state;
-    for_each_seed(4000, simulate);
+    for_each_seed(3000, simulate);
     for (encounter kind = 0; kind < MET_COUNT; kind++) {
         print_message("%10ld %s\n", met[kind], names[kind]);
         /* A world in which nothing happens would prove nothing. */

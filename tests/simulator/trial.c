@@ -1,5 +1,6 @@
 #include "trial.h"
 
+#include "drafting.h"
 #include "reference_bans.h"
 #include "reference_run.h"
 #include "reference_script.h"
@@ -46,7 +47,26 @@ static void expect_few_passes(const world *in, const scripted_model *model, cons
     must(real->rewinds <= in->rewind_limit * tokens);
     must(slow->passes <= tokens + real->rewinds * (tokens + 1));
     int64_t to_decode_anew = ((int64_t)in->prompt.count + tokens) / model->table.batch_size;
-    must(real->passes <= slow->passes + (in->forgets ? real->rewinds * to_decode_anew : 0));
+    bool truncates = !in->forgets && in->free_depth == INT32_MAX;
+    must(real->passes <= slow->passes * (1 + (truncates ? 0 : to_decode_anew)));
+    /* There is always a checkpoint to go back to, unless a dead end comes out of the blue. */
+    bool has_bans = in->ban_count + in->pattern_count > 0;
+    must(model->restarts == 1 || in->forgets || in->prompt.count == 1 ||
+         (!has_bans && real->rewinds > 0));
+}
+
+/* But for the drafts themselves. */
+static void expect_same_trace(const result *drafted, const result *plain) {
+    slice expected = {text_of(&plain->trace), plain->trace.count};
+    slice rest = {text_of(&drafted->trace), drafted->trace.count};
+    for (slice line, wanted; slice_line(&rest, &line);) {
+        if (!slice_starts_with(line, "{\"event\": \"draft\"")) {
+            must(slice_line(&expected, &wanted) && wanted.size == line.size);
+            require(!memcmp(wanted.bytes, line.bytes, line.size), "%.*s", (int)line.size,
+                    line.bytes);
+        }
+    }
+    must(expected.size == 0);
 }
 
 static void expect_budget_kept(const world *in, const result *real, long met[MET_COUNT]) {
@@ -78,15 +98,33 @@ static void count_encounters(const world *in, const result *real, long met[MET_C
     array_free(&biases);
 }
 
+static void try_drafts(world *in, dice *from, scripted_model model, const result *plain,
+                       const result *slow, long met[MET_COUNT]) {
+    result drafted = generate_with_drafts(in, from, &model, &plain->tokens);
+    expect_same_result(&drafted, plain);
+    expect_same_trace(&drafted, plain);
+    expect_few_passes(in, &model, &drafted, slow);
+    bool saved = drafted.passes < plain->passes;
+    met[MET_ACCEPTED] += drafted.accepted;
+    met[MET_REFUSED] += drafted.drafted - drafted.accepted;
+    met[MET_HOSTILE_DRAFTS] += saved && model.drafter;
+    met[MET_MODEL_DRAFTS] += saved && !model.drafter &&
+                             slice_starts_with(options_slice(in->options, OPT_spec_type), "draft");
+    met[MET_RESTORE] += model.restores;
+    result_free(&drafted);
+}
+
 void trial_run(dice *from, long met[MET_COUNT]) {
     world in;
     world_make(&in, from);
     scripted_model model = scripted_model_of(in.vocab, world_logits, &in);
-    model.table.can_truncate = in.can_truncate;
+    model.table.can_rewind = in.can_rewind;
+    model.table.free_depth = in.free_depth;
     model.forgets = in.forgets;
     model.grammar = in.has_grammar ? &in.grammar.table : NULL;
     /* Writing a trace takes most of a run's time. A replay has one, to show. */
-    model.is_traced = one_in(from, 8) || met[MET_RUN] == 0;
+    model.is_traced = one_in(from, 16) || met[MET_RUN] == 0;
+    scripted_model unused = model;
     result real = generate(&model, in.options, &in.prompt);
     view delivered;
     result slow = reference_run(&in, &delivered);
@@ -99,6 +137,7 @@ void trial_run(dice *from, long met[MET_COUNT]) {
     }
     expect_few_passes(&in, &model, &real, &slow);
     expect_budget_kept(&in, &real, met);
+    try_drafts(&in, from, unused, &real, &slow, met);
     count_encounters(&in, &real, met);
     result_free(&real);
     result_free(&slow);

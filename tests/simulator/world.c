@@ -283,6 +283,7 @@ void world_make(world *self, dice *from) {
     }
     set_option(self->options, "n_probs", "%d", one_in(from, 6) ? 3 : 0);
     set_option(self->options, "post_sampling_probs", "%d", one_in(from, 2));
+    set_option(self->options, "spec_type", "none");
     set_option(self->options, "seed", "%d", roll(from, 1000));
     set_option(self->options, "max_tokens", "%d", 1 + roll(from, TOKENS_MAX));
     set_option(self->options, "ignore_eos", "%d", one_in(from, 2));
@@ -294,7 +295,7 @@ void world_make(world *self, dice *from) {
     make_leanings(self, from);
     self->spread = ROLL_FROM(from, ((double[]){0.5, 2, 6}));
     self->possible_of_16 = ROLL_FROM(from, ((int[]){16, 16, 16, 8, 1}));
-    self->can_truncate = !one_in(from, 6);
+    self->can_rewind = !one_in(from, 6);
     if (self->crowded) {
         /* The model wants what is banned, so that fallbacks pile up and kept logits run out. */
         set_option(self->options, "samplers", "kt");
@@ -304,6 +305,8 @@ void world_make(world *self, dice *from) {
         self->possible_of_16 = 16;
     }
     self->forgets = one_in(from, 8);
+    self->free_depth = ROLL_FROM(from, ((int32_t[]){INT32_MAX, INT32_MAX, 0, 0, 3}));
+    self->echo = ROLL_FROM(from, ((double[]){0, 0, 4, 9}));
 }
 
 void world_free(world *self) {
@@ -328,12 +331,15 @@ void world_free(world *self) {
 void world_logits(const void *user, const token_list *tokens, float *logits) {
     const world *self = user;
     uint64_t key = self->key;
+    reins_token echoed = REINS_NO_TOKEN;
     for (size_t i = 0; i < tokens->count; i++) {
         key = random_extend(key, tokens->at[i]);
+        echoed = i > 0 && tokens->at[i - 1] == *array_last(tokens) ? tokens->at[i] : echoed;
     }
     for (reins_token token = 0; token < self->vocab->count; token++) {
         uint64_t bits = random_extend(key, token);
-        double logit = self->spread * random_unit(bits) + self->leanings[token];
+        double logit = self->spread * random_unit(bits) + self->leanings[token] +
+                       (token == echoed ? self->echo : 0);
         logits[token] = (int)(bits % 16) < self->possible_of_16 ? (float)logit : -INFINITY;
     }
 }

@@ -63,7 +63,9 @@ typedef struct {
     double spread;      /* of the likely tokens' logits */
     float *leanings;    /* what each token's logit starts from */
     int possible_of_16; /* the others have -inf */
-    bool can_truncate, forgets;
+    double echo;        /* on the token that last followed the last one */
+    bool can_rewind, forgets;
+    int32_t free_depth;
     bool crowded; /* most tokens are banned */
 } world;
 

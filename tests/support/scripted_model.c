@@ -20,11 +20,14 @@ static reins_status decode(backend *table, const batch_entry *batch, int32_t cou
         return error_failed(error, "the model broke");
     }
     self->decodes++;
+    self->decoded += count;
     self->rows.count = 0;
     self->row_of.count = 0;
     for (const batch_entry *entry = batch; entry < batch + count; entry++) {
         must(entry->sequence >= 0 && entry->sequence < table->sequence_count);
         token_list *held = &self->held[entry->sequence];
+        must(!self->is_spoilt[entry->sequence]);
+        self->restarts += entry->position == 0;
         must((size_t)entry->position == held->count && entry->position < table->context_size);
         must(array_push(held, entry->token));
         must(array_push(&self->row_of, entry->wants_logits ? (int32_t)self->rows.count : -1));
@@ -43,18 +46,46 @@ static const float *logits_of(backend *table, int32_t index) {
     return self->rows.at + self->row_of.at[index];
 }
 
-static int32_t truncate_to(backend *table, int32_t sequence, int32_t length) {
+static bool truncate_to(backend *table, int32_t sequence, int32_t length) {
     scripted_model *self = model_of(table);
-    must(length >= 0 && (size_t)length <= self->held[sequence].count);
-    must(table->can_truncate || length == 0);
-    self->held[sequence].count = self->forgets ? 0 : (size_t)length;
-    return (int32_t)self->held[sequence].count;
+    int32_t held = (int32_t)self->held[sequence].count;
+    must(length >= 0 && length <= held);
+    must(length == 0 || !self->is_spoilt[sequence]);
+    self->is_spoilt[sequence] =
+        length > 0 && (self->forgets || !table->can_rewind || held - length > table->free_depth);
+    self->held[sequence].count = (size_t)length;
+    return !self->is_spoilt[sequence];
+}
+
+static bool save(backend *table, int32_t sequence, int slot) {
+    scripted_model *self = model_of(table);
+    must(table->can_rewind && table->free_depth < INT32_MAX && !self->is_spoilt[sequence]);
+    token_list *saved = &self->saved[sequence][slot];
+    saved->count = 0;
+    return !self->forgets &&
+           token_list_append(saved, self->held[sequence].at, self->held[sequence].count);
+}
+
+/* As in a hybrid model, a checkpoint is of no use without the tokens that the sequence holds. */
+static bool restore(backend *table, int32_t sequence, int slot, int32_t length) {
+    scripted_model *self = model_of(table);
+    token_list *held = &self->held[sequence];
+    const token_list *saved = &self->saved[sequence][slot];
+    must(saved->count == (size_t)length && saved->count <= held->count);
+    must(memcmp(saved->at, held->at, saved->count * sizeof *saved->at) == 0);
+    held->count = saved->count;
+    self->is_spoilt[sequence] = false;
+    self->restores++;
+    return true;
 }
 
 static void close_model(backend *table) {
     scripted_model *self = model_of(table);
     for (int i = 0; i < SEQUENCES_MAX; i++) {
         array_free(&self->held[i]);
+        for (int slot = 0; slot < CHECKPOINTS; slot++) {
+            array_free(&self->saved[i][slot]);
+        }
     }
     array_free(&self->rows);
     array_free(&self->row_of);
@@ -67,11 +98,15 @@ scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logit
         .context_size = 4096,
         .batch_size = 8,
         .sequence_count = 1,
-        .can_truncate = true,
+        .can_rewind = true,
+        .free_depth = INT32_MAX,
+        .token_cost = 0.1F,
         .tokenize = tokenize,
         .decode = decode,
         .logits = logits_of,
         .truncate = truncate_to,
+        .save = save,
+        .restore = restore,
         .close = close_model,
     };
     return (scripted_model){.table = table, .logits = logits, .user = user, .is_traced = true};
@@ -105,6 +140,8 @@ void result_collect(result *out, const job *done) {
     out->finish = done->finish;
     out->error = done->error;
     out->rewinds = reins_generation_stat(done->generation, "rewinds");
+    out->drafted = reins_generation_stat(done->generation, "drafted");
+    out->accepted = reins_generation_stat(done->generation, "accepted");
     out->passes = done->stats.forward_passes;
 }
 
@@ -128,7 +165,9 @@ result generate(scripted_model *model, const reins_options *options, const token
     request.on_trace = model->is_traced ? request.on_trace : NULL;
     engine driver;
     job *running;
-    must(engine_init(&driver, &model->table, &error) == REINS_OK);
+    must(engine_init(&driver, &model->table, model->small ? &model->small->table : NULL, &error) ==
+         REINS_OK);
+    driver.draft = model->drafter ? model->drafter : driver.draft;
     require(engine_start(&driver, &request, &running, &error) == REINS_OK, "%s", error.message);
     while (engine_step(&driver)) {
         require(model->decodes < 1000000, "generation doesn't end");
@@ -137,5 +176,8 @@ result generate(scripted_model *model, const reins_options *options, const token
     engine_free(&driver);
     reins_rules_free(rules);
     close_model(&model->table);
+    if (model->small) {
+        close_model(&model->small->table);
+    }
     return out;
 }

@@ -11,17 +11,24 @@ typedef void (*logits_function)(const void *user, const token_list *tokens, floa
 
 enum { SEQUENCES_MAX = 4 };
 
-typedef struct {
+typedef struct scripted_model {
     backend table;
     logits_function logits;
     const void *user;
-    const grammar *grammar; /* what `generate` holds it to, or NULL */
-    bool is_traced;
-    bool forgets;    /* a truncation loses the whole sequence, as past a sliding window */
+    bool forgets;    /* every truncation and every checkpoint fails */
     int fails_after; /* this many decodes, unless it is 0 */
-    int decodes;
 
-    token_list held[SEQUENCES_MAX];
+    /* What `generate` runs it with. Each may be NULL. */
+    const grammar *grammar;
+    struct scripted_model *small;
+    int32_t (*drafter)(reins_generation *, const float *, reins_token *, int32_t);
+    bool is_traced;
+
+    int decodes, decoded, restores;
+    int restarts; /* decodes of a sequence's first token */
+
+    token_list held[SEQUENCES_MAX], saved[SEQUENCES_MAX][CHECKPOINTS];
+    bool is_spoilt[SEQUENCES_MAX];
     ARRAY(float) rows;
     ARRAY(int32_t) row_of; /* for each entry of the last batch, or -1 */
 } scripted_model;
@@ -40,7 +47,7 @@ typedef struct {
     token_list tokens;
     reins_finish finish;
     reins_error error;
-    int64_t rewinds, passes;
+    int64_t rewinds, passes, drafted, accepted;
 } result;
 
 /* A text_sink, for which `user` is a result. */

@@ -60,7 +60,7 @@ static void sequences_in_one_batch_write_what_they_write_alone(void **state) {
     scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
     model.table.sequence_count = 3;
     engine driver;
-    must(engine_init(&driver, &model.table, NULL) == REINS_OK);
+    must(engine_init(&driver, &model.table, NULL, NULL) == REINS_OK);
 
     reins_options *options[3];
     token_list prompts[3];
@@ -153,7 +153,7 @@ static void the_context_bounds_prompt_and_output(void **state) {
     scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
     model.table.context_size = 20;
     engine driver;
-    must(engine_init(&driver, &model.table, NULL) == REINS_OK);
+    must(engine_init(&driver, &model.table, NULL, NULL) == REINS_OK);
     token_list prompt = prompt_of(ids, 20);
     result out;
     job_request request = request_for(NULL, options, &prompt, &out);

@@ -7,8 +7,8 @@
 #include "cli/report.h"
 #include "cli/session.h"
 #include "cli/text_file.h"
+#include "core/clock.h"
 #include "core/sampler/kernels.h"
-#include "engine/clock.h"
 
 typedef struct {
     invocation *call;

@@ -2,9 +2,9 @@
 
 #include "cli/bench/peer.h"
 #include "cli/bench/workload.h"
+#include "core/clock.h"
 #include "core/generation/state.h"
 #include "core/random.h"
-#include "engine/clock.h"
 
 #include <string.h>
 #include <wchar.h>

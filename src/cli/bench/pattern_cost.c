@@ -1,10 +1,10 @@
 #include "cli/bench/pattern_cost.h"
 
+#include "core/clock.h"
 #include "core/generation/release.h"
 #include "core/generation/verdict.h"
 #include "core/random.h"
 #include "core/slice.h"
-#include "engine/clock.h"
 
 #include <ctype.h>
 #include <math.h>

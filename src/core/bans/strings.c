@@ -28,6 +28,7 @@ static reins_status fold_entry(slice entry, bool words, buffer *out, reins_error
 
 reins_status ban_strings_compile(ban_strings *self, const string_list *entries, bool words,
                                  reins_error *error) {
+    self->count = string_list_count(entries);
     self->words = words;
     string_list all = {0};
     buffer one = {0};

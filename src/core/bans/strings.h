@@ -8,6 +8,7 @@
 
 typedef struct {
     automaton finder;
+    size_t count;
     bool words; /* only whole words match */
 } ban_strings;
 

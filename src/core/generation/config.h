@@ -2,6 +2,7 @@
 #ifndef REINS_GENERATION_CONFIG_H
 #define REINS_GENERATION_CONFIG_H
 
+#include "core/draft/config.h"
 #include "core/reasoning/budget.h"
 #include "core/reasoning/tags.h"
 #include "core/repetition/seqrep.h"
@@ -11,6 +12,7 @@ typedef struct {
     double base[SETTING_COUNT];
     sampler_order order;
     seqrep_config seqrep;
+    draft_config drafts;
     int64_t seed;
     int32_t max_tokens;
     int32_t rewind_limit; /* 0 where bans may not rewind */

@@ -184,5 +184,6 @@ reins_status reins_generation_sample(reins_generation *generation, const float *
     step->position = generation_length(generation) - (result == STANDS);
     step->token = result == STANDS ? *array_last(&generation->tokens) : REINS_NO_TOKEN;
     step->finish = generation->finish;
+    drafting_note(&generation->drafts, *step);
     return REINS_OK;
 }

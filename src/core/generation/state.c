@@ -18,6 +18,7 @@ static bool start_controls(reins_generation *self, const token_list *prompt) {
             return false;
         }
     }
+    drafter_init(&self->drafts.guesser, &self->config.drafts, &self->repeats.past);
     return script_cursor_init(&self->script, &rules->script, self->vocab,
                               self->reasoning.prelude) &&
            stop_watch_init(&self->stops, &rules->stops, self->vocab) &&
@@ -94,6 +95,7 @@ void reins_generation_free(reins_generation *generation) {
     restriction_free(&generation->restricted);
     array_free(&generation->now.adjustments);
     pool_free(&generation->pool);
+    drafter_free(&generation->drafts.guesser);
     kept_free(&generation->kept);
     array_free(&generation->trace.line);
     free(generation);
@@ -183,7 +185,7 @@ static bool add_fixed_adjustments(const reins_generation *self, adjustment_list 
     return !self->config.ignore_eos || mask_ends(self, BY_IGNORE_EOS, out);
 }
 
-bool generation_derive(reins_generation *self) {
+bool generation_derive_biases(reins_generation *self) {
     in_force *now = &self->now;
     now->phase = script_cursor_phase(&self->script);
     script_cursor_settings(&self->script, self->config.base, now->settings);
@@ -203,8 +205,20 @@ bool generation_derive(reins_generation *self) {
     return (!is_free || (add_fixed_adjustments(self, &now->adjustments) &&
                          script_cursor_adjust(&self->script, &self->tokens, &now->adjustments) &&
                          add_reasoning_masks(self, &now->adjustments))) &&
-           ban_record_adjust(&self->record, generation_prefix(self), &now->adjustments) &&
-           repetition_derive(&self->repeats, now->settings, &self->config.order);
+           ban_record_adjust(&self->record, generation_prefix(self), &now->adjustments);
+}
+
+bool generation_derive(reins_generation *self) {
+    return generation_derive_biases(self) &&
+           repetition_derive(&self->repeats, self->now.settings, &self->config.order);
+}
+
+bool generation_may_rewind(const reins_generation *self) {
+    const reins_rules *rules = self->rules;
+    bool limits_tags = self->config.budget.limit < INT32_MAX || self->grammar.matcher;
+    return self->config.rewind_limit > 0 &&
+           (rules->bans.strings.count > 0 || rules->bans.patterns.codes.count > 0 ||
+            repetition_hold(&self->repeats) > 0 || (limits_tags && rules->tags.opening.count > 1));
 }
 
 chain_input generation_input(const reins_generation *self) {
@@ -249,5 +263,5 @@ int64_t reins_generation_stat(const reins_generation *generation, const char *na
     return strcmp(name, "seed") == 0       ? generation->config.seed
            : strcmp(name, "rewinds") == 0  ? generation->record.rewinds_ever
            : strcmp(name, "released") == 0 ? generation->record.released
-                                           : -1;
+                                           : drafting_stat(&generation->drafts, name);
 }

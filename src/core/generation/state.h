@@ -4,6 +4,7 @@
 
 #include "core/bans/record.h"
 #include "core/generation/config.h"
+#include "core/generation/draft.h"
 #include "core/generation/draws.h"
 #include "core/generation/outbox.h"
 #include "core/generation/restriction.h"
@@ -52,6 +53,7 @@ struct reins_generation {
     pool pool;
     restriction restricted;
     kept_logits kept;
+    drafting drafts;
     buffer match;      /* the text of the last verdict's */
     reins_error fault; /* why a control failed, unless memory ran out */
     struct {
@@ -91,8 +93,12 @@ void generation_settle(reins_generation *self, int32_t length);
 /* Moves the ban watches to `limit`, as ban_watch_read does, with nothing found before. */
 bool generation_read(reins_generation *self, token_place limit, bool ending);
 
-/* Fills `now`. */
+/* Fills `now`, with or without the penalties for repeating. */
 bool generation_derive(reins_generation *self);
+bool generation_derive_biases(reins_generation *self);
+
+/* Whether anything but a rare dead end can make it take tokens back. */
+bool generation_may_rewind(const reins_generation *self);
 
 /* What the samplers need of `now`. */
 chain_input generation_input(const reins_generation *self);

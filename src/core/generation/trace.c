@@ -205,6 +205,24 @@ bool trace_rewind(reins_generation *self, int32_t position, const char *by) {
     return send(self, &out);
 }
 
+bool trace_draft(reins_generation *self) {
+    if (!self->trace.sink) {
+        return true;
+    }
+    const drafting *drafts = &self->drafts;
+    json_writer out = begin(self, "draft", drafts->position);
+    writer_open(&out, "tokens", '[');
+    for (int32_t i = 0; i < drafts->count; i++) {
+        bool forced = drafts->sources[i] == FROM_CONTROLS;
+        open_token(self, drafts->tokens[i], &out);
+        writer_text(&out, "by",
+                    slice_of(forced ? "forced" : draft_type_name(self->config.drafts.type)));
+        writer_close(&out, '}');
+    }
+    writer_close(&out, ']');
+    return send(self, &out);
+}
+
 bool trace_next(reins_generation *self) {
     if (!self->trace.sink) {
         return true;

@@ -12,6 +12,7 @@ bool trace_token(reins_generation *self, const verdict *judged, bool applied);
 /* A rewind that no match caused. */
 bool trace_rewind(reins_generation *self, int32_t position, const char *by);
 
+bool trace_draft(reins_generation *self);
 bool trace_next(reins_generation *self);
 
 /* As the trace and the JSON output spell it. */

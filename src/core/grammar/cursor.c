@@ -133,6 +133,13 @@ static bool is_allowed_anyway(const grammar_cursor *self, reins_token token) {
     return continues_opening(self, token) || is_spare_blank(self, token);
 }
 
+bool grammar_cursor_allows(grammar_cursor *self, reins_token token) {
+    int32_t count = 1;
+    return is_allowed_anyway(self, token) ||
+           (is_for_matcher(self, token) &&
+            self->matcher->filter(self->matcher, &token, &count, NULL) == REINS_OK && count == 1);
+}
+
 bool grammar_cursor_admit_few(grammar_cursor *self, token_list *asked, const float *row,
                               float *out) {
     int32_t count = 0;

@@ -57,6 +57,9 @@ static inline bool grammar_cursor_may_reason(const grammar_cursor *self) {
 /* Whether it is the last of an opening tag that stands where one may, as the model spells it. */
 bool grammar_cursor_opens(const grammar_cursor *self, reins_token token);
 
+/* Whether it may be this token. A failure counts as no. */
+bool grammar_cursor_allows(grammar_cursor *self, reins_token token);
+
 /* Each sets `out[token]` to `row[token]` for the allowed tokens: among the few that are `asked`
  * about, which it reorders, or among all. */
 bool grammar_cursor_admit_few(grammar_cursor *self, token_list *asked, const float *row,

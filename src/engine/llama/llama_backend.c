@@ -36,6 +36,7 @@ static reins_status decode(backend *self, const batch_entry *batch, int32_t coun
     switch (is_interrupted(state->interrupted) ? ABORTED
                                                : llama_decode(state->context, state->batch)) {
     case DECODED:
+        llama_synchronize(state->context);
         return REINS_OK;
     case CACHE_FULL:
         return error_failed(error, "the context is full; raise -c");
@@ -59,19 +60,14 @@ static bool holds_window(const backend_state *state, int32_t sequence, int32_t l
     return oldest >= 0 && oldest <= needed;
 }
 
-static int32_t truncate_sequence(backend *self, int32_t sequence, int32_t length) {
+static bool truncate_sequence(backend *self, int32_t sequence, int32_t length) {
     backend_state *state = (backend_state *)self;
     llama_memory_t memory = llama_get_memory(state->context);
-    int32_t held = llama_memory_seq_pos_max(memory, sequence) + 1;
-    if (length > 0 && length >= held) {
-        return held;
+    if (length == 0) {
+        return llama_memory_seq_rm(memory, sequence, -1, -1);
     }
-    if (self->can_truncate && llama_memory_seq_rm(memory, sequence, length, -1) &&
-        holds_window(state, sequence, length)) {
-        return length;
-    }
-    llama_memory_seq_rm(memory, sequence, -1, -1);
-    return 0;
+    return self->can_rewind && llama_memory_seq_rm(memory, sequence, length, -1) &&
+           holds_window(state, sequence, length);
 }
 
 static void close_backend(backend *self) {
@@ -95,7 +91,9 @@ static reins_status open_vocabulary(backend_state *state, const llama_backend_re
         reins_vocab_new(tokenizer->table.pieces.at, (int32_t)tokenizer->table.pieces.count,
                         tokenizer_spell, tokenizer, error);
     state->table.vocab = state->vocab;
-    state->table.can_truncate =
+    state->table.free_depth = INT32_MAX;
+    state->table.token_cost = 0.7F;
+    state->table.can_rewind =
         !llama_model_is_recurrent(state->model.llama) && !llama_model_is_hybrid(state->model.llama);
     return state->vocab ? REINS_OK : error->status;
 }

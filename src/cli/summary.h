@@ -1,0 +1,16 @@
+/* What is said of a job that has ended. */
+#ifndef REINS_SUMMARY_H
+#define REINS_SUMMARY_H
+
+#include "engine/engine.h"
+
+#include <jansson.h>
+
+/* The object of `run --json`. `failure` may be NULL. */
+json_t *summary_json(const job *done, const reins_options *options, const buffer *text,
+                     const buffer *reasoning, const char *failure);
+
+/* One line on standard error. */
+void summary_print(const job *done);
+
+#endif

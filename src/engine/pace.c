@@ -1,0 +1,39 @@
+#include "engine/pace.h"
+
+#include <math.h>
+
+/* What a sample leaves of the weight of those before it, and how many an estimate is worth. */
+#define MEMORY 0.9F
+#define ESTIMATE_WEIGHT 2.0F
+/* Without batches to measure, their cost fades too, so a busy moment can't end drafting for good.
+ */
+#define IDLE_MEMORY 0.99F
+
+static void add(fading_mean *self, float sample) {
+    *self = (fading_mean){self->sum * MEMORY + sample, self->weight * MEMORY + 1};
+}
+
+static float mean_beside(fading_mean self, float estimate) {
+    return (self.sum + estimate * ESTIMATE_WEIGHT) / (self.weight + ESTIMATE_WEIGHT);
+}
+
+void pace_note(pace *self, int32_t tokens, double ms) {
+    if (tokens == 1) {
+        add(&self->single_ms, (float)ms);
+        self->token_cost.sum *= IDLE_MEMORY;
+        self->token_cost.weight *= IDLE_MEMORY;
+    } else if (tokens <= DRAFT_MAX + 1 && self->single_ms.sum > 0) {
+        /* Anything outside these bounds is the machine's noise. */
+        float cost = (float)ms * self->single_ms.weight / self->single_ms.sum;
+        cost = fminf(fmaxf(cost, 1), 1.25F * (float)tokens);
+        add(&self->costs[tokens - 1], cost);
+        add(&self->token_cost, (cost - 1) / (float)(tokens - 1));
+    }
+}
+
+void pace_costs(const pace *self, float token_cost, float *costs, int32_t count) {
+    float each = mean_beside(self->token_cost, token_cost);
+    for (int32_t more = 0; more <= count; more++) {
+        costs[more] = mean_beside(self->costs[more], 1 + each * (float)more);
+    }
+}

@@ -1,0 +1,25 @@
+/* What a forward pass of each size costs, as a multiple of a pass of one token. */
+#ifndef REINS_PACE_H
+#define REINS_PACE_H
+
+#include "core/draft/config.h"
+
+/* A mean in which old samples fade. */
+typedef struct {
+    float sum, weight;
+} fading_mean;
+
+/* Zeroed, it has measured nothing. */
+typedef struct {
+    fading_mean single_ms;
+    fading_mean token_cost;           /* over all sizes */
+    fading_mean costs[DRAFT_MAX + 1]; /* [n] for n more tokens */
+} pace;
+
+void pace_note(pace *self, int32_t tokens, double ms);
+
+/* Fills `costs[0]` to `costs[count]`, for that many more tokens. The back end's `token_cost` is the
+ * estimate until measurements outweigh it. */
+void pace_costs(const pace *self, float token_cost, float *costs, int32_t count);
+
+#endif
