@@ -66,6 +66,7 @@ def test_a_script_fires_among_real_bans_and_xtc(reins, real_model, shared, tmp_p
     phrases = shared / "banlists" / "slop_phrase_prob_adjustments.json"
     patterns = shared / "banlists" / "slop_regexes.txt"
     script = tmp_path / "close.txt"
+    trace = tmp_path / "trace.jsonl"
     # After one sentence of answer, the script ends the run too.
     script.write_text('"." "!" "?"\n("</think>" : 999)\n"." "!" "?" "\\n"\n("§§" : 999)\n')
     done = reins(
@@ -73,15 +74,23 @@ def test_a_script_fires_among_real_bans_and_xtc(reins, real_model, shared, tmp_p
         *("-p", "A flowery tale of wonder.\n<think>In the heart of the enchanted forest,"),
         *("--script", script, "--reasoning-tokens", "<think>,</think>", "--stop", "§§", "-t", 1),
         *("--xtc-probability", 0.5, "--banned-string-file", phrases),
-        *("--banned-regex-file", patterns),
+        *("--banned-regex-file", patterns, "--trace", trace),
     )
     assert done.returncode == 0, done.stderr
     out = json.loads(done.stdout)
     print(json.dumps({"seed": seed, "rewinds": out["stats"]["rewinds"], "text": out["text"]}))
-    reasoning, tag, answer = out["text"].partition("</think>")
-    assert tag
+    # The model may write the tag unasked as well, so the trace has to show that it was forced.
+    assert re.match(r"[^.!?]*[.!?]\W*?</think>", out["text"])
+    standing = []
+    for event in map(json.loads, trace.read_text().splitlines()):
+        if event["event"] == "token":
+            standing[event["pos"] :] = [event]
+    forced = [
+        t for t in standing if any(a["id"] == t["id"] and a.get("line") == 2 for a in t["adjust"])
+    ]
+    assert "".join(token["text"] for token in forced) == "</think>"
+    reasoning, _, answer = out["text"].partition("</think>")
     assert reasoning == out["reasoning"]
-    assert re.fullmatch(r"[^.!?]*[.!?]\W*", reasoning)
     for text in (reasoning, answer):
         folded = text.casefold().replace("\u2019", "'")
         for phrase, _ in json.loads(phrases.read_text()):
