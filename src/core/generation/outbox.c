@@ -24,6 +24,10 @@ static bool add_bytes(outbox *self, slice bytes, bool flush) {
 }
 
 static bool add_run(outbox *self, text_run run, bool shown) {
+    /* A token that spells nothing can stand in the middle of a character. */
+    if (run.bytes.size == 0 && !run.special && !run.is_last) {
+        return true;
+    }
     if ((run.special || run.kind != self->kind) && !add_bytes(self, (slice){"", 0}, true)) {
         return false;
     }
