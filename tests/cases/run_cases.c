@@ -1,5 +1,6 @@
 /* Runs one file of behaviour tests. README.md beside it has the format. */
 #include "core/escape.h"
+#include "core/gbnf/gbnf.h"
 #include "core/generation/trace.h"
 #include "support/scripted_model.h"
 
@@ -36,7 +37,7 @@ static const char *const expectation_names[EXPECTATIONS] = {
 
 typedef struct {
     reins_options *options;
-    buffer script, words, prompt;
+    buffer script, words, prompt, grammar;
     string_list wishes;
     bool can_only, cannot_rewind, only_restores;
     bool expects[EXPECTATIONS];
@@ -72,6 +73,8 @@ static void read_setting(test_case *self, const char *key, const buffer *value) 
     } else if (strcmp(key, "prompt") == 0) {
         append(&self->prompt, "%s", value->at);
         append(&self->words, "%s·", value->at);
+    } else if (strcmp(key, "grammar") == 0) {
+        append(&self->grammar, "%s\n", value->at);
     } else if (strcmp(key, "shared_script") == 0) {
         char path[4096];
         (void)snprintf(path, sizeof path, "%s%s", SHARED_SCRIPTS, value->at);
@@ -236,6 +239,12 @@ static void run_model(test_case *self) {
     scripted_model small = model;
     model.small =
         slice_starts_with(options_slice(self->options, OPT_spec_type), "draft") ? &small : NULL;
+    token_trie trie = {0};
+    grammar *rules = NULL;
+    must(!self->grammar.at || (token_trie_build(&trie, self->vocab, NULL) == REINS_OK &&
+                               gbnf_compile(slice_of(self->grammar.at), &trie, GBNF_CACHE_BYTES,
+                                            &rules, NULL) == REINS_OK));
+    model.grammar = rules;
     result out = generate(&model, self->options, &self->prompt_tokens);
     append(&self->actual[TEXT], "%s", text_of(&out.text));
     append(&self->actual[ANSWER], "%s", text_of(&out.parts[REINS_PART_ANSWER]));
@@ -251,6 +260,10 @@ static void run_model(test_case *self) {
     append(&self->actual[ACCEPTED], "%lld", (long long)out.accepted);
     read_trace(self, &out);
     result_free(&out);
+    if (rules) {
+        rules->free(rules);
+    }
+    token_trie_free(&trie);
 }
 
 static void take_finding(void *user, const reins_error *finding) {
@@ -294,6 +307,7 @@ static void run_case(void **state) {
     array_free(&self.script);
     array_free(&self.words);
     array_free(&self.prompt);
+    array_free(&self.grammar);
     array_free(&self.prompt_tokens);
 }
 

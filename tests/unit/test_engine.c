@@ -35,6 +35,7 @@ static reins_options *banning_options(int seed) {
     reins_options *options = reins_options_new();
     set_option(options, "seed", "%d", seed);
     set_option(options, "max_tokens", "60");
+    set_option(options, "spec_type", "none");
     for (int i = 0; i < SYLLABLES; i++) {
         set_option(options, "banned_strings", "%c%ck", "kmt"[i % 3], "aeio"[i / 3]);
     }
@@ -145,6 +146,121 @@ static void a_position_is_decoded_again_where_kept_logits_fall_short(void **stat
     reins_vocab_free(vocab);
 }
 
+static reins_options *drafting_options(int seed, const char *type) {
+    reins_options *options = banning_options(seed);
+    set_option(options, "spec_type", "%s", type);
+    return options;
+}
+
+static void drafts_and_checkpoints_of_several_sequences_share_a_batch(void **state) {
+    (void)state;
+    enum { JOBS = 3 };
+    reins_vocab *vocab = syllable_vocab();
+    scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
+    model.table.sequence_count = JOBS;
+    model.table.free_depth = 0;
+    scripted_model small = model;
+    engine driver;
+    must(engine_init(&driver, &model.table, &small.table, NULL) == REINS_OK);
+    token_list prompt = prompt_of((reins_token[]){5, 6, 7}, 3);
+    reins_options *options = drafting_options(0, "draft:p_min=0");
+    reins_rules *rules = reins_rules_new(vocab, options, NULL);
+    result together[JOBS];
+    job *jobs[JOBS];
+    for (int i = 0; i < JOBS; i++) {
+        set_option(options, "seed", "%d", i);
+        job_request request = request_for(rules, options, &prompt, &together[i]);
+        must(engine_start(&driver, &request, &jobs[i], NULL) == REINS_OK);
+    }
+    while (engine_step(&driver)) {
+    }
+    must(model.restores > 0 && model.restarts == JOBS && small.restores > 0);
+
+    for (int i = 0; i < JOBS; i++) {
+        result_collect(&together[i], jobs[i]);
+        reins_options *plain = banning_options(i);
+        scripted_model alone_model = scripted_model_of(vocab, hashed_logits, NULL);
+        result alone = generate(&alone_model, plain, &prompt);
+        assert_string_equal(text_of(&together[i].stream), text_of(&alone.stream));
+        must(together[i].accepted > 0);
+        result_free(&alone);
+        result_free(&together[i]);
+        reins_options_free(plain);
+    }
+    engine_free(&driver);
+    model.table.close(&model.table);
+    small.table.close(&small.table);
+    reins_options_free(options);
+    reins_rules_free(rules);
+    reins_vocab_free(vocab);
+}
+
+static int32_t draft_nonsense(reins_generation *generation, const float *costs, reins_token *tokens,
+                              int32_t capacity) {
+    (void)generation;
+    (void)costs;
+    memset(tokens, 0, (size_t)capacity * sizeof *tokens);
+    return MIN(capacity, 2);
+}
+
+static void checkpoints_keep_up_with_a_long_output(void **state) {
+    (void)state;
+    reins_vocab *vocab = syllable_vocab();
+    reins_options *options = banning_options(1);
+    set_option(options, "max_tokens", "400");
+    for (int drafts = 0; drafts <= 1; drafts++) {
+        scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
+        model.table.free_depth = 0;
+        model.table.batch_size = 64;
+        model.drafter = drafts ? draft_nonsense : NULL;
+        token_list prompt = prompt_of((reins_token[]){1, 2}, 2);
+        result out = generate(&model, options, &prompt);
+        /* Going back to the start would take 200 tokens a time. */
+        must(out.tokens.count == 400 && model.restores > 30 && model.restarts == 1);
+        require(model.decoded < 400 + 20 * model.restores, "%d", model.decoded);
+        result_free(&out);
+    }
+    reins_options_free(options);
+    reins_vocab_free(vocab);
+}
+
+static float last_cost;
+
+static int32_t note_cost(reins_generation *generation, const float *costs, reins_token *tokens,
+                         int32_t capacity) {
+    last_cost = costs[2];
+    return draft_nonsense(generation, costs, tokens, capacity);
+}
+
+static void only_a_run_without_a_seed_drafts_by_the_clock(void **state) {
+    (void)state;
+    reins_vocab *vocab = syllable_vocab();
+    for (int seed = -1; seed <= 0; seed++) {
+        reins_options *options = drafting_options(seed, "auto");
+        reins_rules *rules = reins_rules_new(vocab, options, NULL);
+        scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
+        engine driver;
+        must(engine_init(&driver, &model.table, NULL, NULL) == REINS_OK);
+        driver.draft = note_cost;
+        pace_note(&driver.measured, 1, 10);
+        for (int i = 0; i < 50; i++) {
+            pace_note(&driver.measured, 3, 28);
+        }
+        token_list prompt = prompt_of((reins_token[]){1, 2}, 2);
+        result out;
+        job_request request = request_for(rules, options, &prompt, &out);
+        must(engine_start(&driver, &request, &(job *){NULL}, NULL) == REINS_OK);
+        must(engine_step(&driver) && engine_step(&driver));
+        must(seed < 0 ? last_cost > 2.6 : last_cost == 1 + 2 * model.table.token_cost);
+        engine_free(&driver);
+        model.table.close(&model.table);
+        result_free(&out);
+        reins_rules_free(rules);
+        reins_options_free(options);
+    }
+    reins_vocab_free(vocab);
+}
+
 static void the_context_bounds_prompt_and_output(void **state) {
     (void)state;
     reins_token ids[20] = {0};
@@ -193,6 +309,9 @@ int main(void) {
         cmocka_unit_test(sequences_in_one_batch_write_what_they_write_alone),
         cmocka_unit_test(a_rewind_costs_no_forward_pass),
         cmocka_unit_test(a_position_is_decoded_again_where_kept_logits_fall_short),
+        cmocka_unit_test(drafts_and_checkpoints_of_several_sequences_share_a_batch),
+        cmocka_unit_test(checkpoints_keep_up_with_a_long_output),
+        cmocka_unit_test(only_a_run_without_a_seed_drafts_by_the_clock),
         cmocka_unit_test(the_context_bounds_prompt_and_output),
         cmocka_unit_test(a_failure_keeps_the_text_so_far),
     };

@@ -184,6 +184,46 @@ static void phrases_are_spelled_exactly(void **state) {
     reins_vocab_free(vocab);
 }
 
+static void expect_part(const host *self, const char *text, reins_part expected) {
+    size_t size;
+    reins_part part;
+    const char *bytes = reins_generation_release_part(self->generation, &size, &part);
+    must(size == strlen(text) && memcmp(bytes, text, size) == 0 && (size == 0 || part == expected));
+}
+
+static void text_can_be_collected_in_parts_or_whole(void **state) {
+    (void)state;
+    host h = host_with("reasoning_tokens", "(,)");
+    for (const char *next = "ab(cd)e"; *next; next++) {
+        offer(&h, *next);
+    }
+    expect_part(&h, "ab", REINS_PART_ANSWER);
+    expect_part(&h, "(", REINS_PART_TAG);
+    offer(&h, 'f');
+    expect_part(&h, "cd", REINS_PART_REASONING);
+    assert_string_equal(released(&h), ")ef");
+    expect_part(&h, "", REINS_PART_ANSWER);
+    host_free(&h);
+}
+
+static void a_draft_leaves_the_tokens_alone_and_is_counted(void **state) {
+    (void)state;
+    host h = host_with("script", "(\"abcd\" : 999)");
+    reins_token guesses[3];
+    int32_t length;
+    must(reins_generation_draft(h.generation, NULL, guesses, 0) == 0);
+    must(reins_generation_draft(h.generation, NULL, guesses, 3) == 3);
+    reins_generation_tokens(h.generation, &length);
+    must(length == 0);
+    for (int i = 0; i < 3; i++) {
+        must(guesses[i] == "abc"[i] && offer(&h, 'x').token == guesses[i]);
+    }
+    must(reins_generation_stat(h.generation, "drafted") == 3);
+    must(reins_generation_stat(h.generation, "forced_accepted") == 3);
+    must(reins_generation_stat(h.generation, "forced_rewinds") == -1);
+    host_free(&h);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_says_what_to_keep_and_what_to_add),
@@ -193,6 +233,8 @@ int main(void) {
         cmocka_unit_test(probabilities_are_kept_for_the_tokens_that_stand),
         cmocka_unit_test(mirostat_and_adaptive_p_forget_rewound_tokens),
         cmocka_unit_test(tokens_outside_the_vocabulary_are_refused),
+        cmocka_unit_test(text_can_be_collected_in_parts_or_whole),
+        cmocka_unit_test(a_draft_leaves_the_tokens_alone_and_is_counted),
         cmocka_unit_test(phrases_are_spelled_exactly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,6 +61,10 @@ static const char *const everything[][2] = {
     {"script", "((\"a\" : temp ~ 0.3))\nb\n(\"cab\" : 999)\n\"dd\" >>"},
     {"banned_strings", "abc"},
     {"banned_strings", "ba"},
+    {"banned_regex", "a{3}c+a"},
+    {"reasoning_tokens", "dd,aa"},
+    {"reasoning_budget", "6"},
+    {"reasoning_budget_message", "cab"},
     {"stop", "dcdcdcdcdcdcdcdcdcdc"},
     {"logit_bias", "3+1"},
     {"allowlist_unicode_rule", "latin"},
@@ -109,6 +113,7 @@ static reins_status host_generate(host *self, int steps, reins_error *error) {
             uint64_t bits = random_extend(generation_prefix(self->generation), token);
             logits[token] = (float)(8 * random_unit(bits));
         }
+        reins_generation_draft(self->generation, NULL, (reins_token[4]){0}, 4);
         reins_step step;
         TRY(reins_generation_sample(self->generation, logits, &step, error));
         must(step.finish == REINS_RUNNING);
