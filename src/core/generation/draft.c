@@ -23,7 +23,8 @@ typedef struct {
     float chance;    /* that all so far are accepted */
 
     guess proposal[DRAFT_MAX];
-    int32_t proposed, used; /* `proposed` is -1 where the drafter is yet to be asked */
+    int32_t proposed, used;
+    bool is_proposed; /* for the tokens as they stand */
 } draft;
 
 /* What the nth drafted token adds to a pass, as a share of a pass without any. */
@@ -51,7 +52,8 @@ static int32_t worth_decoding(const draft *self) {
 static guess from_history(draft *self) {
     reins_generation *of = self->of;
     const draft_config *config = &of->config.drafts;
-    if (self->proposed < 0) {
+    if (!self->is_proposed) {
+        self->is_proposed = true;
         self->used = 0;
         self->proposed = MIN(config->n_max - self->guessed, self->capacity - of->drafts.count);
         if (!drafter_propose(&of->drafts.guesser, of->repeats.prompt_length + of->record.released,
@@ -145,10 +147,8 @@ static bool extend(draft *self, draft_source *source) {
          !draw_log_add(&of->draws, generation_length(of) - 1, drawn.learnt, &of->now.choices))) {
         return false;
     }
-    bool as_proposed =
-        self->used < self->proposed && self->proposal[self->used].token == next.token;
-    self->proposed = as_proposed ? self->proposed : -1;
-    self->used++;
+    self->is_proposed = self->is_proposed && self->used < self->proposed &&
+                        self->proposal[self->used++].token == next.token;
     self->guessed += *source == FROM_DRAFTER;
     self->chance *= next.chance;
     drafts->sources[drafts->count] = (uint8_t)*source;
@@ -158,14 +158,7 @@ static bool extend(draft *self, draft_source *source) {
 
 static void make_draft(reins_generation *of, const float *costs, int32_t capacity) {
     drafting *drafts = &of->drafts;
-    draft made; /* without an initialiser, which would clear the proposal for each token */
-    made.of = of;
-    made.costs = costs;
-    made.capacity = capacity;
-    made.guessed = made.used = 0;
-    made.chance = 1;
-    made.proposed = -1;
-
+    draft made = {.of = of, .costs = costs, .capacity = capacity, .chance = 1};
     draft_source source = FROM_DRAFTER;
     double before = clock_ms();
     for (bool goes_on = true; goes_on && drafts->count < capacity;) {
