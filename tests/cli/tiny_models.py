@@ -22,6 +22,13 @@ HIDDEN = 96
 LAYERS = 2
 TRAINED_CONTEXT = 2048
 WINDOW = 8
+INNER, STATE, RANK, KERNEL = 2 * WIDTH, 16, 4, 4  # of a Mamba layer
+RECURRENT_SHAPE = {
+    "ssm.conv_kernel": KERNEL,
+    "ssm.inner_size": INNER,
+    "ssm.state_size": STATE,
+    "ssm.time_step_rank": RANK,
+}
 NAN_TRIGGER = "!"  # the "nan_later" model gives NaN once it has read this, and never picks it
 
 WORDS = ["the", "cat", "sat", "on", "mat", "and", "dog", "ran"]
@@ -206,29 +213,84 @@ def llama(**shape):
     return model
 
 
+def add_mamba(model, block):
+    """It forgets slowly, so that a wrong state shows in the logits for many tokens."""
+    model.norm(f"{block}.attn_norm")
+    model.matrix(f"{block}.ssm_in.weight", 2 * INNER, WIDTH)
+    model.matrix(f"{block}.ssm_conv1d.weight", INNER, KERNEL)
+    model.matrix(f"{block}.ssm_conv1d.bias", INNER)
+    model.matrix(f"{block}.ssm_x.weight", RANK + 2 * STATE, INNER)
+    model.matrix(f"{block}.ssm_dt.weight", INNER, RANK)
+    model.matrix(f"{block}.ssm_dt.bias", INNER)
+    model.tensors[f"{block}.ssm_a"] = np.full((INNER, STATE), -0.1)
+    model.tensors[f"{block}.ssm_d"] = np.ones(INNER)
+    model.matrix_into_stream(f"{block}.ssm_out.weight", WIDTH, INNER)
+
+
 def mamba():
-    inner, state, rank, kernel = 2 * WIDTH, 16, 4, 4
-    model = language_model("mamba", bpe_vocabulary()).set(
+    model = language_model("mamba", bpe_vocabulary())
+    model.set(RECURRENT_SHAPE | {"feed_forward_length": 0, "attention.head_count": 0})
+    for layer in range(LAYERS):
+        add_mamba(model, f"blk.{layer}")
+    return model
+
+
+def hybrid():
+    """Jamba: a Mamba layer, then one of attention."""
+    model = language_model("jamba", bpe_vocabulary()).set(RECURRENT_SHAPE)
+    model.set({"feed_forward_length": HIDDEN, "attention.head_count": HEADS})
+    model.set({"attention.head_count_kv": [0, HEADS]})
+    add_mamba(model, "blk.0")
+    for name, size in [("dt", RANK), ("b", STATE), ("c", STATE)]:
+        model.norm(f"blk.0.ssm_{name}_norm", size)
+    add_attention(model, "blk.1", WIDTH // HEADS)
+    for layer in range(LAYERS):
+        add_feed_forward(model, f"blk.{layer}", experts=0)
+    return model
+
+
+def add_delta_net(model, block, head):
+    inner = HEADS * head
+    model.norm(f"{block}.attn_norm")
+    model.matrix(f"{block}.attn_qkv.weight", 3 * inner, WIDTH)
+    model.matrix(f"{block}.attn_gate.weight", inner, WIDTH)
+    model.matrix(f"{block}.ssm_conv1d.weight", 3 * inner, KERNEL)
+    model.matrix(f"{block}.ssm_dt.bias", HEADS)
+    model.matrix(f"{block}.ssm_alpha.weight", HEADS, WIDTH)
+    model.matrix(f"{block}.ssm_beta.weight", HEADS, WIDTH)
+    model.tensors[f"{block}.ssm_a"] = np.full(HEADS, -0.1)
+    model.norm(f"{block}.ssm_norm", head)
+    model.matrix_into_stream(f"{block}.ssm_out.weight", WIDTH, inner)
+
+
+def delta_net():
+    """Qwen3.5, a hybrid whose last few states libllama can keep: a layer of gated delta net, then
+    one of attention, whose queries come with gates."""
+    head = WIDTH // HEADS
+    model = language_model("qwen35", bpe_vocabulary()).set(
         {
-            "feed_forward_length": 0,
-            "attention.head_count": 0,
-            "ssm.conv_kernel": kernel,
-            "ssm.inner_size": inner,
-            "ssm.state_size": state,
-            "ssm.time_step_rank": rank,
+            "feed_forward_length": HIDDEN,
+            "attention.head_count": HEADS,
+            "attention.head_count_kv": HEADS,
+            "full_attention_interval": 2,
+            "rope.dimension_sections": [6, 5, 5, 0],
+            "ssm.conv_kernel": KERNEL,
+            "ssm.inner_size": HEADS * head,
+            "ssm.state_size": head,
+            "ssm.time_step_rank": HEADS,
+            "ssm.group_count": HEADS,
         }
     )
+    add_delta_net(model, "blk.0", head)
+    add_attention(model, "blk.1", head)
+    model.matrix("blk.1.attn_q.weight", 2 * HEADS * head, WIDTH)
+    for name in "qk":
+        model.norm(f"blk.1.attn_{name}_norm", head)
     for block in (f"blk.{layer}" for layer in range(LAYERS)):
-        model.norm(f"{block}.attn_norm")
-        model.matrix(f"{block}.ssm_in.weight", 2 * inner, WIDTH)
-        model.matrix(f"{block}.ssm_conv1d.weight", inner, kernel)
-        model.matrix(f"{block}.ssm_conv1d.bias", inner)
-        model.matrix(f"{block}.ssm_x.weight", rank + 2 * state, inner)
-        model.matrix(f"{block}.ssm_dt.weight", inner, rank)
-        model.matrix(f"{block}.ssm_dt.bias", inner)
-        model.tensors[f"{block}.ssm_a"] = -np.ones((inner, state))
-        model.tensors[f"{block}.ssm_d"] = np.ones(inner)
-        model.matrix_into_stream(f"{block}.ssm_out.weight", WIDTH, inner)
+        add_feed_forward(model, block, experts=0)
+        model.tensors[f"{block}.post_attention_norm.weight"] = model.tensors.pop(
+            f"{block}.ffn_norm.weight"
+        )
     return model
 
 
@@ -306,6 +368,8 @@ MODELS = {
     "sentencepiece": lambda: transformer("llama", sentencepiece_vocabulary()),
     "no_byte_tokens": lambda: transformer("llama", sentencepiece_vocabulary(byte_tokens=False)),
     "mamba": mamba,
+    "hybrid": hybrid,
+    "delta_net": delta_net,
     "sliding_window": sliding_window,
     "experts": lambda: llama(experts=4),
     "nan": nan_from_the_start,
