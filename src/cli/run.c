@@ -99,12 +99,9 @@ static reins_status check_trace_path(const invocation *call, reins_error *error)
 
 static void note_what_wont_show(const run *self) {
     const reins_options *options = self->call->options;
-    if (!self->loaded.model->can_rewind &&
-        (options->given[OPT_banned_strings] || options->given[OPT_banned_regex] ||
-         options->given[OPT_banned_regex_case_insensitive] ||
-         options_on(options, OPT_seqrep_rewind_length))) {
-        report(
-            "this model can't take tokens back, so a ban masks the token that would complete it");
+    if (!self->loaded.model->can_rewind) {
+        report("warning: this model can't take tokens back, so drafting is off, and a ban masks "
+               "the token that would complete it");
     }
     if (options_on(options, OPT_n_probs) && !options_on(options, OPT_json) &&
         !options->given[OPT_trace]) {
@@ -134,7 +131,7 @@ static reins_status generate(run *self, reins_error *error) {
                            self,
                            self->grammar.compiled};
     job *running;
-    TRY(engine_init(&self->engine, self->loaded.model, NULL, error));
+    TRY(engine_init(&self->engine, self->loaded.model, self->loaded.draft_model, error));
     TRY(engine_start(&self->engine, &request, &running, error));
     /* Opened last, so that a run that can't start leaves an earlier trace as it is. */
     self->trace = trace_path ? fopen(trace_path, "w") : NULL;

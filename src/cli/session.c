@@ -1,5 +1,6 @@
 #include "cli/session.h"
 
+#include "cli/draft_options.h"
 #include "cli/hub.h"
 #include "cli/report.h"
 #include "cli/template_source.h"
@@ -57,25 +58,117 @@ static reins_status find_model(const invocation *call, buffer *path, reins_error
     return buffer_append(path, name, strlen(name)) ? REINS_OK : error_memory(error);
 }
 
+static reins_status find_draft_model(const invocation *call, buffer *path, reins_error *error) {
+    const char *name = options_text(call->options, OPT_model_draft);
+    if (access(name, F_OK) != 0 && hub_is_reference(name)) {
+        return hub_fetch(name, call->interrupted, path, error);
+    }
+    return buffer_append(path, name, strlen(name)) ? REINS_OK : error_memory(error);
+}
+
+static llama_backend_request request_for(const invocation *call, const char *path) {
+    return (llama_backend_request){.path = path,
+                                   .options = call->options,
+                                   .sequence_count = 1,
+                                   .interrupted = call->interrupted,
+                                   .note = report_note};
+}
+
+static void close_model(backend *model) {
+    if (model) {
+        model->close(model);
+    }
+}
+
+static reins_status open_main(session *self, invocation *call, const char *path, bool vocab_only,
+                              reins_error *error) {
+    llama_backend_request request = request_for(call, path);
+    request.vocab_only = vocab_only;
+    TRY(llama_backend_open(&request, &self->model, error));
+    llama_backend_default_settings(self->model, call->options);
+    return REINS_OK;
+}
+
 reins_status session_open_model(session *self, invocation *call, bool vocab_only,
                                 reins_error *error) {
     buffer path = {0};
     reins_status status = find_model(call, &path, error);
     if (status == REINS_OK) {
-        llama_backend_request request = {
-            .path = path.at,
-            .options = call->options,
-            .vocab_only = vocab_only,
-            .sequence_count = 1,
-            .interrupted = call->interrupted,
-            .note = report_note,
-        };
-        status = llama_backend_open(&request, &self->model, error);
+        status = open_main(self, call, path.at, vocab_only, error);
     }
     array_free(&path);
-    if (status == REINS_OK) {
-        llama_backend_default_settings(self->model, call->options);
+    return status;
+}
+
+/* The messages of loading name options as the main model has them. */
+static reins_status blame_draft(reins_status status, reins_error *error) {
+    if (status != REINS_OK) {
+        reins_error cause = *error;
+        error_write(error, status, 0, 0, "draft model: %s", cause.message);
     }
+    return status;
+}
+
+/* With a `context_size` of 0, only its vocabulary. */
+static reins_status open_draft(const invocation *call, const char *path, int32_t context_size,
+                               backend **opened, reins_error *error) {
+    reins_options options = draft_options_of(call->options, context_size);
+    llama_backend_request request = request_for(call, path);
+    request.options = &options;
+    request.vocab_only = context_size == 0;
+    request.is_draft = true;
+    return blame_draft(llama_backend_open(&request, opened, error), error);
+}
+
+/* Reading both vocabularies twice is cheap beside loading a large model only to refuse the small.
+ */
+static reins_status compare_vocabularies(const invocation *call, const char *path,
+                                         const char *draft_path, reins_error *error) {
+    llama_backend_request request = request_for(call, path);
+    request.vocab_only = true;
+    request.note = NULL;
+    backend *large = NULL;
+    backend *small = NULL;
+    reins_status status = llama_backend_open(&request, &large, error);
+    if (status == REINS_OK) {
+        status = open_draft(call, draft_path, 0, &small, error);
+    }
+    if (status == REINS_OK) {
+        status = blame_draft(llama_backend_check_draft(large, small, error), error);
+    }
+    close_model(small);
+    close_model(large);
+    return status;
+}
+
+static reins_status open_pair(session *self, invocation *call, buffer *path, buffer *draft_path,
+                              reins_error *error) {
+    TRY(find_model(call, path, error));
+    TRY(blame_draft(find_draft_model(call, draft_path, error), error));
+    TRY(compare_vocabularies(call, path->at, draft_path->at, error));
+    TRY(open_main(self, call, path->at, false, error));
+    if (!self->model->can_rewind) {
+        return REINS_OK; /* so nothing is drafted */
+    }
+    TRY(open_draft(call, draft_path->at, self->model->context_size, &self->draft_model, error));
+    if (!self->draft_model->can_rewind) {
+        report("warning: the draft model can't take tokens back, so it is left out");
+        close_model(self->draft_model);
+        self->draft_model = NULL;
+    }
+    return REINS_OK;
+}
+
+static reins_status open_models(session *self, invocation *call, bool vocab_only,
+                                reins_error *error) {
+    if (vocab_only || !call->options->given[OPT_model_draft]) {
+        return session_open_model(self, call, vocab_only, error);
+    }
+    buffer path = {0};
+    buffer draft_path = {0};
+    reins_status status = open_pair(self, call, &path, &draft_path, error);
+    array_free(&path);
+    array_free(&draft_path);
     return status;
 }
 
@@ -94,9 +187,10 @@ reins_status session_open(session *self, invocation *call, bool vocab_only, rein
     if (script_report_errors(options_slice(call->options, OPT_script), to)) {
         return already_reported(error, REINS_ERROR_INPUT);
     }
+    TRY(draft_options_settle(call->options, error));
     TRY(config_read(&(generation_config){0}, call->options, error));
     TRY(template_source_read(call->options, error));
-    TRY(session_open_model(self, call, vocab_only, error));
+    TRY(open_models(self, call, vocab_only, error));
     TRY(template_source_set_tags(call->options, self->model, error));
     self->rules = reins_rules_new(self->model->vocab, call->options, error);
     if (!self->rules) {
@@ -108,7 +202,6 @@ reins_status session_open(session *self, invocation *call, bool vocab_only, rein
 
 void session_close(session *self) {
     reins_rules_free(self->rules);
-    if (self->model) {
-        self->model->close(self->model);
-    }
+    close_model(self->draft_model);
+    close_model(self->model);
 }

@@ -8,6 +8,7 @@
 /* Zeroed, it holds nothing. It is to be closed whether or not opening worked. */
 typedef struct {
     backend *model;
+    backend *draft_model; /* NULL without one */
     reins_rules *rules;
 } session;
 
@@ -21,8 +22,8 @@ bool session_has_model(const invocation *call);
 reins_status session_open_model(session *self, invocation *call, bool vocab_only,
                                 reins_error *error);
 
-/* The same, and compiles the rules, with the reasoning tags of the chat template. Their likely
- * mistakes are reported on standard error. */
+/* The same, with the draft model if there is one, and compiles the rules, with the reasoning tags
+ * of the chat template. Their likely mistakes are reported on standard error. */
 reins_status session_open(session *self, invocation *call, bool vocab_only, reins_error *error);
 
 void session_close(session *self);

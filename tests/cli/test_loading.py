@@ -343,11 +343,11 @@ def test_models_that_cannot_write_text_are_refused(reins, run, tiny):
 # ---- Taking tokens back ----
 
 
-def test_recurrent_model_bans_without_rewinding(run):
+def test_recurrent_model_rewinds_for_a_ban(run):
     phrase = result(run("mamba", n=60))["text"][10:18].strip()
     done = result(run("mamba", "--ban", phrase, n=60))
     assert phrase not in done["text"]
-    assert (len(done["tokens"]), done["stats"]["rewinds"]) == (60, 0)
+    assert (len(done["tokens"]), done["stats"]["rewinds"]) == (60, 1)
 
 
 def test_sliding_window_bans_match_a_full_cache(run):
@@ -446,7 +446,7 @@ def test_kinds_of_token(run, piece, shown, bannable):
     token = tiny_models.bpe_vocabulary().id(piece)
     forced = ["-l", f"{token}+999"]
     assert result(run("llama", *forced, n=1))["text"] == piece
-    chat = result(run("llama", *forced, n=1, raw=False))
+    chat = result(run("llama", *forced, "--reasoning-tokens", "none", n=1, raw=False))
     assert chat["text"] == (piece if shown else "")
     assert (tokens(run("llama", *forced, "--ban", piece, n=1)) != [token]) == bannable
 

@@ -1,9 +1,16 @@
 #include "engine/llama/context.h"
 
-#include "core/options.h"
+#include "core/draft/config.h"
 #include "engine/llama/context_size.h"
 #include "engine/llama/log.h"
 #include "engine/llama/machine.h"
+#include "engine/llama/probe.h"
+
+#include <math.h>
+
+/* Snapshots of a recurrent state undo a short draft for free. Their number bears on how drafts are
+ * batched, so it follows from the model alone, and not from the memory that happens to be free. */
+enum { SNAPSHOTS_MAX = 8, SNAPSHOT_BYTES_MAX = 512 << 20 };
 
 /* The choices are ggml's own names for its types. */
 static enum ggml_type cache_type(const reins_options *options, option_id id) {
@@ -85,10 +92,25 @@ reins_status context_read_options(const llama_backend_request *request,
     params->n_seq_max = (uint32_t)MAX(1, request->sequence_count);
     params->n_batch = (uint32_t)options_int(options, OPT_batch_size);
     params->n_ubatch = (uint32_t)options_int(options, OPT_ubatch_size);
+    /* With several sequences libllama splits and reorders batches, and which snapshots it has
+     * filled can't be told from outside. */
+    draft_config drafts;
+    TRY(draft_config_read(&drafts, options, error));
+    bool verifies = !request->is_draft && params->n_seq_max == 1;
+    params->n_rs_seq = verifies ? (uint32_t)MIN(drafts.n_max, SNAPSHOTS_MAX) : 0;
     params->abort_callback = should_abort;
     params->abort_callback_data = (void *)request->interrupted;
     TRY(read_cache(options, params, error));
     return read_rope(options, params, error);
+}
+
+/* libllama grants them to a few architectures, and to others none. */
+static uint32_t affordable_snapshots(const loaded_model *model,
+                                     const struct llama_context_params *params) {
+    double state_bytes = context_size_state_bytes(model);
+    uint32_t wanted = MIN(params->n_rs_seq, MIN(params->n_batch, params->n_ubatch) - 1);
+    double count = state_bytes > 0 ? fmin(wanted, SNAPSHOT_BYTES_MAX / state_bytes) : 0;
+    return count >= PROBE_BATCH - 1 ? (uint32_t)count : 0;
 }
 
 static struct llama_context *create(const loaded_model *model, struct llama_context_params params,
@@ -110,6 +132,7 @@ static reins_status explain_failure(int32_t size, reins_error *error) {
 
 reins_status context_open(const loaded_model *model, struct llama_context_params params,
                           int32_t *size, struct llama_context **context, reins_error *error) {
+    params.n_rs_seq = affordable_snapshots(model, &params);
     bool chooses = *size == 0;
     if (chooses) {
         *size = context_size_choose(model, &params);
@@ -117,6 +140,10 @@ reins_status context_open(const loaded_model *model, struct llama_context_params
         TRY(context_size_check(model, &params, *size, error));
     }
     *context = create(model, params, *size);
+    if (!*context && params.n_rs_seq > 0 && log_ran_out_of_memory()) {
+        params.n_rs_seq = 0;
+        *context = create(model, params, *size);
+    }
     /* The choice is an estimate that can't see how layers are spread over GPUs. */
     while (!*context && chooses && log_ran_out_of_memory() && *size >= 2 * CONTEXT_STEP) {
         *size = *size / 2 / CONTEXT_STEP * CONTEXT_STEP;

@@ -1,6 +1,5 @@
 #include "engine/llama/context_size.h"
 
-#include "core/number.h"
 #include "core/slice.h"
 #include "engine/llama/log.h"
 #include "engine/llama/machine.h"
@@ -14,10 +13,8 @@ static const double CHEAP_CACHE_BYTES = 1 << 30;
 
 /* The bytes in one head's key or value. */
 static double head_bytes(const loaded_model *model, const char *length_key, enum ggml_type type) {
-    char text[METADATA_TEXT_MAX];
-    double length = 0;
-    if (!metadata_architecture_text(&model->metadata, length_key, text) ||
-        !number_parse(slice_of(text), &length)) {
+    double length = metadata_architecture_number(&model->metadata, length_key);
+    if (length == 0) {
         length = llama_model_n_embd(model->llama) / fmax(1, llama_model_n_head(model->llama));
     }
     return length * (double)ggml_type_size(type) / (double)ggml_blck_size(type);
@@ -34,6 +31,18 @@ static double layer_bytes(const loaded_model *model, const struct llama_context_
             head_bytes(model, "attention.value_length", params->type_v));
 }
 
+double context_size_state_bytes(const loaded_model *model) {
+    const metadata *facts = &model->metadata;
+    double inner = metadata_architecture_number(facts, "ssm.inner_size");
+    double state = metadata_architecture_number(facts, "ssm.state_size");
+    double groups = metadata_architecture_number(facts, "ssm.group_count");
+    double earlier = fmax(0, metadata_architecture_number(facts, "ssm.conv_kernel") - 1);
+    double rwkv_head = metadata_architecture_number(facts, "wkv.head_size");
+    double values = inner * state + earlier * (inner + 2 * groups * state) +
+                    rwkv_head * llama_model_n_embd(model->llama);
+    return values * sizeof(float) * llama_model_n_layer(model->llama);
+}
+
 static double free_memory(const loaded_model *model, const struct llama_context_params *params) {
     bool on_gpu = params->offload_kqv && model->gpus.free_memory > 0;
     return on_gpu ? model->gpus.free_memory : model->host_memory;
@@ -43,8 +52,10 @@ int32_t context_size_choose(const loaded_model *model, const struct llama_contex
     /* As if every layer kept every token, which overstates sliding-window and hybrid models. */
     double token_bytes = fmax(1, layer_bytes(model, params) * llama_model_n_layer(model->llama));
     double wanted = fmin(MOST_TOKENS, fmax(USUAL_TOKENS, CHEAP_CACHE_BYTES / token_bytes));
+    double states = (1.0 + params->n_rs_seq + CHECKPOINTS) * params->n_seq_max;
     /* The other half is for the compute buffers and for other programs. */
-    double fitting = free_memory(model, params) / 2 / token_bytes;
+    double room = free_memory(model, params) / 2 - states * context_size_state_bytes(model);
+    double fitting = llama_model_is_recurrent(model->llama) ? wanted : room / token_bytes;
     int32_t size = (int32_t)fmax(LEAST_TOKENS, fmin(wanted, fitting));
     size -= size % CONTEXT_STEP;
     int32_t trained = llama_model_n_ctx_train(model->llama);

@@ -7,6 +7,10 @@
 /* libllama pads every cache to a multiple of this, so a smaller context saves nothing. */
 enum { CONTEXT_STEP = 256 };
 
+/* One sequence's recurrent state, as if every layer had one. 0 if there is none, or the metadata
+ * doesn't tell. */
+double context_size_state_bytes(const loaded_model *model);
+
 /* The size for a user who gave none. Of `params`, reads what bears on the cache. */
 int32_t context_size_choose(const loaded_model *model, const struct llama_context_params *params);
 

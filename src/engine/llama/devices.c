@@ -94,7 +94,8 @@ static gpu_summary summarise(const struct llama_model_params *params,
             size_t available = 0;
             size_t total = 0;
             ggml_backend_dev_memory(candidate(params, i), &available, &total);
-            gpus.count++;
+            bool least = gpus.count++ == 0 || (double)available < gpus.least_free_memory;
+            gpus.least_free_memory = least ? (double)available : gpus.least_free_memory;
             gpus.free_memory += (double)available;
         }
         number++;

@@ -17,7 +17,8 @@ reins_status devices_find_buffer_type(slice name, ggml_backend_buffer_type_t *ty
 
 typedef struct {
     int32_t count;
-    double free_memory; /* bytes, over all of them */
+    double free_memory;       /* bytes, over all of them */
+    double least_free_memory; /* on any one */
 } gpu_summary;
 
 /* The GPUs that get layers of a model loaded with `params`. */

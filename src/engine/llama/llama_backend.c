@@ -5,6 +5,7 @@
 #include "core/slice.h"
 #include "engine/llama/context.h"
 #include "engine/llama/log.h"
+#include "engine/llama/rewinding.h"
 #include "engine/llama/state.h"
 
 #include <assert.h>
@@ -31,12 +32,14 @@ static reins_status decode(backend *self, const batch_entry *batch, int32_t coun
     backend_state *state = (backend_state *)self;
     assert(count > 0 && count <= self->batch_size);
     fill_batch(&state->batch, batch, count);
+    truncation_follow(&state->truncation, 0);
     log_forget();
     /* Only the CPU asks the abort callback, so on a GPU this check is what stops a long prompt. */
     switch (is_interrupted(state->interrupted) ? ABORTED
                                                : llama_decode(state->context, state->batch)) {
     case DECODED:
         llama_synchronize(state->context);
+        truncation_follow(&state->truncation, count);
         return REINS_OK;
     case CACHE_FULL:
         return error_failed(error, "the context is full; raise -c");
@@ -51,28 +54,24 @@ static const float *logits(backend *self, int32_t index) {
     return llama_get_logits_ith(((backend_state *)self)->context, index);
 }
 
-/* A sliding-window cache reuses the cells of tokens that have left the window. After going back it
- * may lack some that the next token attends to, and libllama would go on without them. */
-static bool holds_window(const backend_state *state, int32_t sequence, int32_t length) {
-    int32_t window = llama_model_n_swa(state->model.llama);
-    llama_pos needed = window > 0 ? MAX(0, length - window + 1) : 0;
-    llama_pos oldest = llama_memory_seq_pos_min(llama_get_memory(state->context), sequence);
-    return oldest >= 0 && oldest <= needed;
+static bool truncate_sequence(backend *self, int32_t sequence, int32_t length) {
+    return truncation_cut(&((backend_state *)self)->truncation, sequence, length);
 }
 
-static bool truncate_sequence(backend *self, int32_t sequence, int32_t length) {
+static bool save(backend *self, int32_t sequence, int slot) {
+    return checkpoints_save(&((backend_state *)self)->checkpoints, sequence, slot);
+}
+
+static bool restore(backend *self, int32_t sequence, int slot, int32_t length) {
     backend_state *state = (backend_state *)self;
-    llama_memory_t memory = llama_get_memory(state->context);
-    if (length == 0) {
-        return llama_memory_seq_rm(memory, sequence, -1, -1);
-    }
-    return self->can_rewind && llama_memory_seq_rm(memory, sequence, length, -1) &&
-           holds_window(state, sequence, length);
+    truncation_follow(&state->truncation, 0);
+    return checkpoints_restore(&state->checkpoints, sequence, slot, length);
 }
 
 static void close_backend(backend *self) {
     backend_state *state = (backend_state *)self;
     llama_batch_free(state->batch);
+    checkpoints_free(&state->checkpoints);
     llama_free(state->context);
     adapters_free(&state->adapters);
     reins_vocab_free(state->vocab);
@@ -91,10 +90,6 @@ static reins_status open_vocabulary(backend_state *state, const llama_backend_re
         reins_vocab_new(tokenizer->table.pieces.at, (int32_t)tokenizer->table.pieces.count,
                         tokenizer_spell, tokenizer, error);
     state->table.vocab = state->vocab;
-    state->table.free_depth = INT32_MAX;
-    state->table.token_cost = 0.7F;
-    state->table.can_rewind =
-        !llama_model_is_recurrent(state->model.llama) && !llama_model_is_hybrid(state->model.llama);
     return state->vocab ? REINS_OK : error->status;
 }
 
@@ -118,7 +113,9 @@ static reins_status open_whole(backend_state *state, const llama_backend_request
     state->table.context_size = options_int(request->options, OPT_ctx_size);
     TRY(context_open(&state->model, params, &state->table.context_size, &state->context, error));
     TRY(adapters_apply(&state->adapters, state->context, error));
-    return allocate_batch(state, error);
+    TRY(allocate_batch(state, error));
+    state->table.token_cost = model_token_cost(&state->model);
+    return rewinding_prepare(state, &params, error);
 }
 
 reins_status llama_backend_open(const llama_backend_request *request, backend **opened,
@@ -133,6 +130,8 @@ reins_status llama_backend_open(const llama_backend_request *request, backend **
                              .decode = decode,
                              .logits = logits,
                              .truncate = truncate_sequence,
+                             .save = save,
+                             .restore = restore,
                              .close = close_backend};
     state->interrupted = request->interrupted;
     log_start(request->note, options_on(request->options, OPT_verbose));

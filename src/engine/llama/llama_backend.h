@@ -8,8 +8,9 @@
 
 typedef struct {
     const char *path;             /* a GGUF file, or the first of a split one */
-    const reins_options *options; /* `verbose`, and the groups Model and Loading */
+    const reins_options *options; /* `verbose`, and the groups Model, Loading, Speculation */
     bool vocab_only;              /* no weights and no context: only `vocab` and `tokenize` work */
+    bool is_draft;                /* it writes drafts for a model that is already open */
     int32_t sequence_count;
     /* Loading and decoding fail soon after this becomes nonzero. May be NULL. */
     const volatile sig_atomic_t *interrupted;
@@ -20,6 +21,11 @@ typedef struct {
 /* A file that is missing, cut short or no model is REINS_ERROR_INPUT, and so is a bad option. */
 reins_status llama_backend_open(const llama_backend_request *request, backend **opened,
                                 reins_error *error);
+
+/* Refuses a draft model whose tokens are not those of `self`, but for padding at the end. Either
+ * may be open for its vocabulary only. */
+reins_status llama_backend_check_draft(const backend *self, const backend *draft,
+                                       reins_error *error);
 
 /* Gives the settings that the user left alone the values of the GGUF's `general.sampling.*`. One
  * that can't be used gets a note. */

@@ -131,6 +131,13 @@ bool metadata_architecture_text(const metadata *self, const char *key,
     return metadata_text(self, full, text);
 }
 
+double metadata_architecture_number(const metadata *self, const char *key) {
+    char text[METADATA_TEXT_MAX];
+    double number = 0;
+    bool found = metadata_architecture_text(self, key, text);
+    return found && number_parse(slice_of(text), &number) ? number : 0;
+}
+
 const char *metadata_chat_template(const metadata *self) {
     const override *entry = find_override(self, "tokenizer.chat_template");
     const char *source = entry && entry->tag == LLAMA_KV_OVERRIDE_TYPE_STR

@@ -30,6 +30,9 @@ bool metadata_text(const metadata *self, const char *key, char text[METADATA_TEX
 bool metadata_architecture_text(const metadata *self, const char *key,
                                 char text[METADATA_TEXT_MAX]);
 
+/* That as a number, or 0 if it is none. */
+double metadata_architecture_number(const metadata *self, const char *key);
+
 /* NULL if there is none. */
 const char *metadata_chat_template(const metadata *self);
 

@@ -88,14 +88,15 @@ static reins_status read_file(loaded_model *self, const llama_backend_request *r
     return REINS_OK;
 }
 
-static void note_speed(const loaded_model *self, const reins_options *options) {
+static void note_speed(const loaded_model *self, const llama_backend_request *request) {
     if (self->gpus.count > 0) {
         return;
     }
-    if (options->given[OPT_n_gpu_layers] && self->placement.params.n_gpu_layers != 0) {
-        log_note("-ngl has no effect: libllama has no GPU to use");
+    if (request->options->given[OPT_n_gpu_layers] && self->placement.params.n_gpu_layers != 0) {
+        log_note("%s has no effect: libllama has no GPU to use",
+                 request->is_draft ? "-ngld" : "-ngl");
     }
-    if (devices_cpu_build_is_slow()) {
+    if (!request->is_draft && devices_cpu_build_is_slow()) {
         log_note("this libllama is slow (no AVX2); link a native or CUDA build with "
                  "`LLAMA_DIR=... make`, see docs/setup.md");
     }
@@ -117,8 +118,22 @@ reins_status model_load(loaded_model *self, const llama_backend_request *request
     self->gpus = devices_in_use(&self->placement.params);
     double on_host = self->gpus.count > 0 ? 0 : (double)llama_model_size(self->llama);
     self->host_memory = fmax(0, host_memory - on_host);
-    note_speed(self, request->options);
+    note_speed(self, request);
     return REINS_OK;
+}
+
+/* A pass of one token waits for the weights to be read, and more tokens share that wait. They don't
+ * share arithmetic, which is most of the pass without SIMD, and they share few experts. */
+float model_token_cost(const loaded_model *self) {
+    const struct llama_model_params *placed = &self->placement.params;
+    bool has_experts = metadata_architecture_number(&self->metadata, "expert_count") > 1;
+    bool all_on_gpu =
+        self->gpus.count > 0 && !placed->tensor_buft_overrides &&
+        (placed->n_gpu_layers < 0 || placed->n_gpu_layers >= llama_model_n_layer(self->llama));
+    if (all_on_gpu) {
+        return has_experts ? 0.2f : 0.05f;
+    }
+    return devices_cpu_build_is_slow() ? 0.7f : has_experts ? 0.5f : 0.3f;
 }
 
 void model_free(loaded_model *self) {

@@ -21,6 +21,9 @@ reins_status model_load(loaded_model *self, const llama_backend_request *request
                         reins_error *error);
 void model_free(loaded_model *self);
 
+/* An estimate of the back end's `token_cost`. */
+float model_token_cost(const loaded_model *self);
+
 static inline bool is_interrupted(const volatile sig_atomic_t *flag) {
     return flag && *flag != 0;
 }

@@ -3,8 +3,10 @@
 #define REINS_LLAMA_STATE_H
 
 #include "engine/llama/adapters.h"
+#include "engine/llama/checkpoints.h"
 #include "engine/llama/model.h"
 #include "engine/llama/tokenizer.h"
+#include "engine/llama/truncation.h"
 
 typedef struct {
     backend table; /* first, so that a pointer to it points to the whole */
@@ -14,6 +16,8 @@ typedef struct {
     adapter_set adapters;
     struct llama_context *context; /* NULL with only the vocabulary */
     struct llama_batch batch;
+    truncation truncation;
+    checkpoints checkpoints;
     const volatile sig_atomic_t *interrupted;
 } backend_state;
 

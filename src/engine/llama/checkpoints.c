@@ -1,0 +1,88 @@
+#include "engine/llama/checkpoints.h"
+
+#include <assert.h>
+
+bool checkpoints_init(checkpoints *self, struct llama_context *context, bool on_device) {
+    size_t count = (size_t)llama_n_seq_max(context) * CHECKPOINTS;
+    *self = (checkpoints){.context = context, .on_device = on_device};
+    self->slots.at = calloc(count, sizeof *self->slots.at);
+    self->slots.count = self->slots.at ? count : 0;
+    return self->slots.at != NULL;
+}
+
+void checkpoints_free(checkpoints *self) {
+    for (size_t i = 0; i < self->slots.count; i++) {
+        array_free(&self->slots.at[i].bytes);
+    }
+    array_free(&self->slots);
+    *self = (checkpoints){0};
+}
+
+static checkpoint *find(const checkpoints *self, int32_t sequence, int slot) {
+    size_t index = (size_t)sequence * CHECKPOINTS + (size_t)slot;
+    return index < self->slots.count ? &self->slots.at[index] : NULL;
+}
+
+static llama_state_seq_flags flags_of(const checkpoints *self, int slot) {
+    bool on_device = self->on_device && slot == CHECKPOINT_DRAFT;
+    return LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY | (on_device ? LLAMA_STATE_SEQ_FLAGS_ON_DEVICE : 0);
+}
+
+static int32_t length_of(const checkpoints *self, int32_t sequence) {
+    return llama_memory_seq_pos_max(llama_get_memory(self->context), sequence) + 1;
+}
+
+/* Not as arrays grow, which could overshoot the limit. A window's state grows with the sequence, so
+ * this takes the most that it will need, whose pages cost nothing until they are written. */
+static bool make_room(checkpoint *to, size_t size, size_t most) {
+    if (size > to->bytes.capacity) {
+        array_free(&to->bytes);
+        to->bytes.at = malloc(MAX(size, most));
+        to->bytes.capacity = to->bytes.at ? MAX(size, most) : 0;
+    }
+    return size <= to->bytes.capacity;
+}
+
+bool checkpoints_save(checkpoints *self, int32_t sequence, int slot) {
+    checkpoint *to = find(self, sequence, slot);
+    if (!to) {
+        return false;
+    }
+    to->length = 0;
+    to->state_size =
+        llama_state_seq_get_size_ext(self->context, sequence, LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY);
+    if (to->state_size == 0 || (self->size_limit > 0 && to->state_size > self->size_limit)) {
+        return false;
+    }
+    llama_state_seq_flags flags = flags_of(self, slot);
+    bool on_device = flags & LLAMA_STATE_SEQ_FLAGS_ON_DEVICE;
+    size_t size =
+        on_device ? llama_state_seq_get_size_ext(self->context, sequence, flags) : to->state_size;
+    if (!make_room(to, size, on_device ? 0 : self->size_limit)) {
+        return false;
+    }
+    to->bytes.count =
+        llama_state_seq_get_data_ext(self->context, to->bytes.at, size, sequence, flags);
+    to->length = to->bytes.count == size ? length_of(self, sequence) : 0;
+    return to->length > 0;
+}
+
+bool checkpoints_restore(checkpoints *self, int32_t sequence, int slot, int32_t length) {
+    const checkpoint *from = find(self, sequence, slot);
+    /* The state goes first: a hybrid refuses to cut its cache while the state lies beyond the cut.
+     */
+    return from && length > 0 && from->length == length &&
+           llama_state_seq_set_data_ext(self->context, from->bytes.at, from->bytes.count, sequence,
+                                        flags_of(self, slot)) == from->bytes.count &&
+           llama_memory_seq_rm(llama_get_memory(self->context), sequence, length, -1) &&
+           length_of(self, sequence) == length;
+}
+
+void checkpoints_limit(checkpoints *self, int32_t window_cells) {
+    const checkpoint *shorter = &self->slots.at[0];
+    const checkpoint *longer = &self->slots.at[1];
+    assert(0 < shorter->length && shorter->length < longer->length);
+    size_t growth = longer->state_size - MIN(shorter->state_size, longer->state_size);
+    size_t per_token = growth / (size_t)(longer->length - shorter->length);
+    self->size_limit = shorter->state_size + per_token * (size_t)window_cells;
+}

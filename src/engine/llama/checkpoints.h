@@ -1,0 +1,39 @@
+/* Copies of the part of a sequence that can't be cut: its recurrent state, and the cache of its
+ * sliding-window layers. Going back to one cuts the cache of the other layers as usual. */
+#ifndef REINS_LLAMA_CHECKPOINTS_H
+#define REINS_LLAMA_CHECKPOINTS_H
+
+#include "engine/backend.h"
+
+#include <llama.h>
+
+typedef struct {
+    ARRAY(uint8_t) bytes; /* only a header, if the state stayed on the device */
+    size_t state_size;    /* wherever it is */
+    int32_t length;       /* tokens that the sequence held, or 0 for an empty slot */
+} checkpoint;
+
+/* Zeroed, it has no slots, and every save fails. */
+typedef struct {
+    struct llama_context *context;
+    ARRAY(checkpoint) slots; /* CHECKPOINTS for each sequence */
+    size_t size_limit;       /* of one state; 0 until it is known */
+
+    /* Whether CHECKPOINT_DRAFT stays in the device's memory, where libllama has one place for each
+     * sequence. Only for a state of fixed size, for which there is room: otherwise it aborts. */
+    bool on_device;
+} checkpoints;
+
+/* Returns false if memory runs out. A slot takes its memory when it is first used. */
+bool checkpoints_init(checkpoints *self, struct llama_context *context, bool on_device);
+void checkpoints_free(checkpoints *self);
+
+/* As a back end's `save` and `restore`. */
+bool checkpoints_save(checkpoints *self, int32_t sequence, int slot);
+bool checkpoints_restore(checkpoints *self, int32_t sequence, int slot, int32_t length);
+
+/* Sets `size_limit` to the size of a state with this many tokens in its window, going by the two
+ * checkpoints that the probe left. A larger state is not saved. */
+void checkpoints_limit(checkpoints *self, int32_t window_cells);
+
+#endif
