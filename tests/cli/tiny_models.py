@@ -321,6 +321,26 @@ def nan_later():
     return model
 
 
+def nan_in_the_probe():
+    """Fails the probe, which reads the middle token, and is otherwise sound."""
+    model = mamba()
+    model.tensors["token_embd.weight"][len(model.vocab.names) // 2] = np.nan
+    return model
+
+
+def llama_with_more_tokens(names, kind):
+    vocab = bpe_vocabulary()
+    for name in names:
+        vocab.add(name, kind=kind)
+    return transformer("llama", vocab, layers=1)
+
+
+def llama_without_padding():
+    vocab = bpe_vocabulary()
+    del vocab.names[-1], vocab.texts[-1], vocab.types[-1]
+    return transformer("llama", vocab, layers=1)
+
+
 def llama_with(metadata, **shape):
     model = llama(**shape)
     model.metadata |= metadata
@@ -374,6 +394,10 @@ MODELS = {
     "experts": lambda: llama(experts=4),
     "nan": nan_from_the_start,
     "nan_later": nan_later,
+    "nan_in_the_probe": nan_in_the_probe,
+    "no_padding": llama_without_padding,
+    "more_padding": lambda: llama_with_more_tokens(["[PAD301]", "[PAD302]"], TokenType.UNUSED),
+    "more_tokens": lambda: llama_with_more_tokens(["<|tool|>"], TokenType.CONTROL),
     "sampling": lambda: llama_with(
         {
             "general.sampling.temp": 0.0,
