@@ -38,8 +38,10 @@ struct backend {
     /* The logits after entry `index` of the last batch. Valid until the next decode. */
     const float *(*logits)(backend *self, int32_t index);
 
-    /* Drops a sequence's tokens from `length` on. If it can't, the sequence is of no use until it
-     * is restored, or truncated to 0, which always works. */
+    /* Drops a sequence's tokens from `length` on. With a limited `free_depth`, expect that only of
+     * the last batch's tokens after its first, and only if there were no more of them than that.
+     * If it can't, the sequence is of no use until it is restored, or truncated to 0, which always
+     * works. */
     bool (*truncate)(backend *self, int32_t sequence, int32_t length);
 
     /* Where `free_depth` is limited: saves a sequence as it stands, in place of what the slot held;

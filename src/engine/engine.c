@@ -149,7 +149,8 @@ static int32_t make_draft(engine *self, job *from, int32_t room, reins_token tok
     const backend *model = self->model;
     int32_t backlog = (int32_t)from->tokens.count - from->at.decoded;
     bool restores = model->free_depth == 0;
-    if (from->in_prompt || !model->can_rewind || room <= 0 || (restores && backlog > BACKLOG_MAX)) {
+    bool waits = model->free_depth < DRAFT_MAX && backlog > BACKLOG_MAX;
+    if (from->in_prompt || !model->can_rewind || room <= 0 || waits) {
         return 0;
     }
     double before = clock_ms() - from->small.ms;
@@ -185,7 +186,9 @@ static int32_t add_to_batch(engine *self, job *from, int32_t size, int32_t reser
     reins_token guesses[DRAFT_MAX];
     int32_t room = self->model->batch_size - size - (length - at->decoded) - reserved;
     from->drafted = make_draft(self, from, room, guesses);
-    track_prepare_draft(at, from->drafted);
+    if (from->drafted > 0) {
+        track_prepare_draft(at, length - at->decoded - 1 + from->drafted);
+    }
     from->in_batch = at->decoded < end;
     from->logits_at = end == length ? size + length - 1 - at->decoded : -1;
     for (; at->decoded < end + from->drafted; at->decoded++) {

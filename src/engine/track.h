@@ -27,7 +27,7 @@ static inline bool track_needs_checkpoints(const track *self) {
 /* Leaves the model with the first `length` tokens, or fewer. */
 void track_rewind(track *self, int32_t length);
 
-/* Before a pass with this many tokens that may be refused. */
+/* Before a pass that ends in a draft, and has this many tokens after its first. */
 void track_prepare_draft(track *self, int32_t count);
 
 /* Before any pass, where rewinds may go back to `oldest` tokens. */

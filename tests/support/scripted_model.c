@@ -23,10 +23,12 @@ static reins_status decode(backend *table, const batch_entry *batch, int32_t cou
     self->decoded += count;
     self->rows.count = 0;
     self->row_of.count = 0;
+    memset(self->last_batch, 0, sizeof self->last_batch);
     for (const batch_entry *entry = batch; entry < batch + count; entry++) {
         must(entry->sequence >= 0 && entry->sequence < table->sequence_count);
         token_list *held = &self->held[entry->sequence];
         must(!self->is_spoilt[entry->sequence]);
+        self->last_batch[entry->sequence]++;
         self->restarts += entry->position == 0;
         must((size_t)entry->position == held->count && entry->position < table->context_size);
         must(array_push(held, entry->token));
@@ -51,8 +53,12 @@ static bool truncate_to(backend *table, int32_t sequence, int32_t length) {
     int32_t held = (int32_t)self->held[sequence].count;
     must(length >= 0 && length <= held);
     must(length == 0 || !self->is_spoilt[sequence]);
-    self->is_spoilt[sequence] =
-        length > 0 && (self->forgets || !table->can_rewind || held - length > table->free_depth);
+    /* A limited depth gives the least that backend.h promises, as libllama's snapshots do. */
+    int32_t after_first = self->last_batch[sequence] - 1;
+    bool reaches = table->free_depth == INT32_MAX ||
+                   (after_first <= table->free_depth && held - length <= after_first);
+    self->is_spoilt[sequence] = length > 0 && (self->forgets || !table->can_rewind || !reaches);
+    self->last_batch[sequence] = 0;
     self->held[sequence].count = (size_t)length;
     return !self->is_spoilt[sequence];
 }

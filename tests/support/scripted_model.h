@@ -29,6 +29,7 @@ typedef struct scripted_model {
 
     token_list held[SEQUENCES_MAX], saved[SEQUENCES_MAX][CHECKPOINTS];
     bool is_spoilt[SEQUENCES_MAX];
+    int32_t last_batch[SEQUENCES_MAX]; /* its tokens in that, or 0 once it has gone back */
     ARRAY(float) rows;
     ARRAY(int32_t) row_of; /* for each entry of the last batch, or -1 */
 } scripted_model;

@@ -224,6 +224,36 @@ static void checkpoints_keep_up_with_a_long_output(void **state) {
     reins_vocab_free(vocab);
 }
 
+static int32_t draft_long_and_short(reins_generation *generation, const float *costs,
+                                    reins_token *tokens, int32_t capacity) {
+    (void)costs;
+    int32_t length;
+    reins_generation_tokens(generation, &length);
+    memset(tokens, 0, (size_t)capacity * sizeof *tokens);
+    return MIN(capacity, length % 50 == 25 ? 6 : 3);
+}
+
+/* After a restore, tokens that are decoded again make the batch too long for a short draft too. */
+static void checkpoints_keep_up_where_short_drafts_are_dropped_for_free(void **state) {
+    (void)state;
+    reins_vocab *vocab = syllable_vocab();
+    reins_options *options = reins_options_new();
+    set_option(options, "seed", "1");
+    set_option(options, "max_tokens", "400");
+    set_option(options, "ignore_eos", "on");
+    scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
+    model.table.free_depth = 3;
+    model.table.batch_size = 64;
+    model.drafter = draft_long_and_short;
+    token_list prompt = prompt_of((reins_token[]){1, 2}, 2);
+    result out = generate(&model, options, &prompt);
+    must(out.tokens.count == 400 && model.restores > 0 && model.restarts == 1);
+    require(model.decoded < 5 * 400, "%d", model.decoded);
+    result_free(&out);
+    reins_options_free(options);
+    reins_vocab_free(vocab);
+}
+
 static float last_cost;
 
 static int32_t note_cost(reins_generation *generation, const float *costs, reins_token *tokens,
@@ -311,6 +341,7 @@ int main(void) {
         cmocka_unit_test(a_position_is_decoded_again_where_kept_logits_fall_short),
         cmocka_unit_test(drafts_and_checkpoints_of_several_sequences_share_a_batch),
         cmocka_unit_test(checkpoints_keep_up_with_a_long_output),
+        cmocka_unit_test(checkpoints_keep_up_where_short_drafts_are_dropped_for_free),
         cmocka_unit_test(only_a_run_without_a_seed_drafts_by_the_clock),
         cmocka_unit_test(the_context_bounds_prompt_and_output),
         cmocka_unit_test(a_failure_keeps_the_text_so_far),
