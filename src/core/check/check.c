@@ -3,35 +3,6 @@
 #include "core/check/checker.h"
 #include "core/generation/config.h"
 
-#include <math.h>
-
-static void check_short_bans(const checker *self) {
-    const string_list *bans = &self->options->texts[OPT_banned_strings];
-    size_t count = 0;
-    slice example = {0};
-    for (size_t i = 0; !self->rules->bans.strings.words && i < string_list_count(bans); i++) {
-        slice ban = string_list_get(bans, i);
-        if (ban_is_short_word(ban) && count++ == 0) {
-            example = ban;
-        }
-    }
-    if (count > 0) {
-        WARN(self, ((source_place){0, 0}),
-             "%zu banned string%s under four letters, such as \"%.*s\", and will match inside many "
-             "words; set ban_match to word to ban whole words only",
-             count, count == 1 ? " is" : "s are", EXCERPT(example.bytes, example.size));
-    }
-}
-
-static void check_ban_options(const checker *self) {
-    const double *number = self->options->number;
-    bool finite = number[OPT_banned_bias] > -INFINITY;
-    if (finite && number[OPT_ban_strength] < 1) {
-        WARN(self, ((source_place){0, 0}),
-             "banned_bias has no effect on bans while ban_strength is under 1");
-    }
-}
-
 /* Without a vocabulary, `auto` may yet find tags. */
 static void check_reasoning(const checker *self) {
     const reins_options *options = self->options;
@@ -56,8 +27,7 @@ void check_rules(const reins_rules *rules, const reins_options *options, finding
     checker self = {rules, &rules->script, options, to};
     check_settings(&self);
     check_phrases(&self);
-    check_short_bans(&self);
-    check_ban_options(&self);
+    check_bans(&self);
     check_reasoning(&self);
     check_lookalikes(&self);
 }

@@ -24,6 +24,9 @@ void check_phrases(const checker *self);
 /* Texts that look ordinary and are not, as copying from a page or a terminal can leave them. */
 void check_lookalikes(const checker *self);
 
+/* Bans and their options that won't do what was meant. */
+void check_bans(const checker *self);
+
 /* Settings and deltas that have no effect. */
 void check_settings(const checker *self);
 
