@@ -174,7 +174,8 @@ REINS_API const char *reins_generation_release_part(reins_generation *generation
 
 /* Adds a token that the host chose, and vouches for. Every control follows it, but a ban, a stop or
  * an ending that it completes only shows in the trace. It can be taken back until a later sample or
- * cancel releases it, unchecked. Mirostat and adaptive-p learn only from sampled tokens. */
+ * cancel releases it. A match that it leaves undecided is judged then, like any other. Mirostat and
+ * adaptive-p learn only from sampled tokens. */
 REINS_API reins_status reins_generation_accept(reins_generation *generation, reins_token token,
                                                reins_error *error);
 

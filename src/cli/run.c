@@ -67,7 +67,7 @@ static reins_status conclude(const run *self, const job *done, reins_error *erro
         return error_failed(error, "%s", done->error.message);
     }
     if (done->finish == REINS_FINISH_DEAD_END) {
-        return error_failed(error, "dead end: the bans and masks left no token to choose");
+        return summary_dead_end(done, error);
     }
     return self->trace ? check_written(self->trace, options_text(options, OPT_trace), error)
                        : REINS_OK;

@@ -97,3 +97,17 @@ void summary_print(const job *done) {
            done->stats.control_ms, stat_of(done, "seed"),
            done->finish == REINS_FINISH_STOP ? "finished" : finish_name(done->finish));
 }
+
+reins_status summary_dead_end(const job *done, reins_error *error) {
+    const reins_generation *ended = done->generation;
+    const in_force *now = &ended->now;
+    char match[128] = "";
+    if (ended->record.rejections.count > 0 && ended->match.count > 0) {
+        (void)snprintf(match, sizeof match, "; the last text refused was \"%.*s\"",
+                       EXCERPT(ended->match.at, ended->match.count));
+    }
+    return error_failed(error, "dead end: the bans and masks left no token to choose%s%s%s%s",
+                        match, now->has_grammar ? "; a grammar is in force" : "",
+                        now->allowlist > 0 ? "; an allowlist is in force" : "",
+                        ended->config.ignore_eos ? "; ignore_eos masks the end" : "");
+}

@@ -10,6 +10,9 @@
 json_t *summary_json(const job *done, const reins_options *options, const buffer *text,
                      const buffer *reasoning, const char *failure);
 
+/* Fails with what was in force where the job met its dead end. */
+reins_status summary_dead_end(const job *done, reins_error *error);
+
 /* One line on standard error. */
 void summary_print(const job *done);
 

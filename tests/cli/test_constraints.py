@@ -61,6 +61,12 @@ def test_a_catastrophic_pattern_is_named_and_nothing_it_held_gets_out(run):
     assert r'the pattern "(a+)+\d." takes too much work' in done.stderr
 
 
+def test_a_dead_end_names_what_was_in_the_way(run):
+    done = run("", "-p", "Hi", "--grammar", 'root ::= "a realm"', "--ban", "realm")
+    assert done.returncode == 1
+    assert 'the last text refused was "realm"; a grammar is in force' in done.stderr
+
+
 @pytest.mark.parametrize("seed", range(1, REAL_SEEDS + 1))
 def test_a_script_fires_among_real_bans_and_xtc(reins, real_model, shared, tmp_path, seed):
     phrases = shared / "banlists" / "slop_phrase_prob_adjustments.json"

@@ -206,6 +206,12 @@ static bool try_rewind(run *self, ruling judged) {
     if (rewinds_left(self) == 0 || judged.from < self->released || judged.from == NO_START) {
         return false;
     }
+    if (rewinds_left(self) == 1) {
+        spelling so_far;
+        reference_spell(self->in, &self->out.tokens, &so_far);
+        record_view record = view_record(self);
+        judged = reference_last_rewind(&so_far, &record, judged);
+    }
     self->rewinds++;
     self->out.rewinds++;
     self->out.passes++;

@@ -86,14 +86,13 @@ ruling reference_verdict(const spelling *of, const record_view *record) {
     } else {
         if (!of->after[of->length].was_forced) {
             out = judge_bans(of, record, decided(of), AS_IT_GOES_ON);
-            if (out.objection != STANDS && record->rewinds_left == 1) {
-                record_view spent = *record;
-                spent.rewinds_left = 0;
-                out = judge_bans(of, &spent, decided(of), AS_IT_GOES_ON);
-            }
             judge_repeat(of, record, &out);
         }
         int tag = reference_misplaced_tag(of);
+        while (tag >= 0 && tag < last &&
+               vocab_is(in->vocab, of->tokens[tag], REINS_PIECE_SPECIAL)) {
+            tag++;
+        }
         if (tag >= 0) {
             object(&out, (ruling){.objection = IS_MISPLACED, .from = tag < last ? tag : NO_START});
         }
@@ -107,6 +106,23 @@ ruling reference_verdict(const spelling *of, const record_view *record) {
         object(&out, judge_bans(of, record, out.cut, AT_ITS_END));
     }
     return out;
+}
+
+ruling reference_last_rewind(const spelling *of, const record_view *record, ruling judged) {
+    world only_patterns = *of->in;
+    only_patterns.ban_count = 0;
+    spelling seen = *of;
+    seen.in = &only_patterns;
+    record_view held = *record;
+    memset(held.pardoned, true, (size_t)record->released);
+    for (;;) {
+        token_place cut = place_min((token_place){judged.from, 0}, decided(of));
+        ruling earlier = judge_bans(&seen, &held, cut, IF_IT_ENDED);
+        if (earlier.objection == STANDS) {
+            return judged;
+        }
+        judged = earlier;
+    }
 }
 
 static int safe_from_bans(const spelling *of, text_kind section) {

@@ -22,6 +22,9 @@ typedef struct {
 
 ruling reference_verdict(const spelling *of, const record_view *record);
 
+/* What the last rewind allowed is for, in place of `judged`. */
+ruling reference_last_rewind(const spelling *of, const record_view *record, ruling judged);
+
 /* How many tokens may be released. */
 int reference_safe(const spelling *of, const record_view *record);
 

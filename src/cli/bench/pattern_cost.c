@@ -99,7 +99,8 @@ static reins_status time_words(reins_generation *generation, pattern_cost *out,
                 return generation_failure(generation, error);
             }
         }
-        *(first == 0 ? &out->first_us : &out->last_us) = (clock_ms() - before) * 1e3 / (double)EIGHTH;
+        *(first == 0 ? &out->first_us : &out->last_us) =
+            (clock_ms() - before) * 1e3 / (double)EIGHTH;
     }
     return REINS_OK;
 }

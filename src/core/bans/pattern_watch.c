@@ -40,7 +40,7 @@ static bool fail(const pattern_watch *self, uint32_t pattern, int outcome) {
         pcre2_get_error_message(outcome, reason, sizeof reason);
         (void)error_failed(self->fault,
                            "the pattern \"%.*s\" takes too much work on this text (%s); look for "
-                           "a repeat inside a repeat",
+                           "a repeat inside a repeat, or a .* that could have a bound",
                            EXCERPT(source.bytes, source.size), (const char *)reason);
     }
     return false;

@@ -68,11 +68,8 @@ bool ban_watch_suppose_end(ban_watch *self, int32_t length) {
     return suppose_end(self, MIN((size_t)length, last_mark(self)));
 }
 
-bool ban_watch_press_patterns(ban_watch *self, int32_t token) {
-    slice text = transcript_at(&self->seen, last_mark(self));
-    if (pattern_watch_open_from(&self->patterns) >= text.size) {
-        return true;
-    }
+bool ban_watch_press_patterns(ban_watch *self, int32_t length, int32_t token) {
+    slice text = transcript_at(&self->seen, MIN((size_t)length, last_mark(self)));
     /* A character that the token finishes may have started before it. */
     const transcript_mark *mark = &self->seen.marks.at[MIN((size_t)token, last_mark(self))];
     return pattern_watch_at_end(&self->patterns, text, mark->size + (mark->decoder.count > 0),

@@ -42,9 +42,8 @@ void ban_watch_settle(ban_watch *self, int32_t length);
  * where the watch stands, if that is sooner. */
 bool ban_watch_suppose_end(ban_watch *self, int32_t length);
 
-/* The same where the watch stands, for the patterns whose undecided match starts before this token.
- */
-bool ban_watch_press_patterns(ban_watch *self, int32_t token);
+/* The same, for just the patterns whose undecided match starts before this token. */
+bool ban_watch_press_patterns(ban_watch *self, int32_t length, int32_t token);
 
 /* The first token that could still be part of a tag, an unfinished character, a string, a pattern.
  */

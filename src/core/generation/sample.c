@@ -37,7 +37,8 @@ static bool penalise(reins_generation *self, const verdict *judged) {
         return reject(self, from, config->soft_bias, BY_BAN, false) &&
                ban_record_pardon(&self->record, (pardon){self->prefixes.at[from + 1], from});
     }
-    if (judged->objection == MISPLACED_TAG || config->banned_bias == -INFINITY) {
+    if (judged->objection == MISPLACED_TAG || judged->objection == NO_WAY_ON ||
+        config->banned_bias == -INFINITY) {
         return reject(self, from, -INFINITY, source_of(judged), false);
     }
     bool recorded =
@@ -49,10 +50,13 @@ static bool penalise(reins_generation *self, const verdict *judged) {
     return recorded;
 }
 
-static outcome rewind_to(reins_generation *self, int32_t position) {
+static outcome rewind_for(reins_generation *self, const verdict *judged) {
+    if (!penalise(self, judged)) {
+        return FAILED;
+    }
     self->record.rewinds++;
     self->record.rewinds_ever++;
-    generation_truncate(self, position);
+    generation_truncate(self, judged->from);
     return TRY_AGAIN;
 }
 
@@ -82,12 +86,12 @@ static outcome fall_back(reins_generation *self, const verdict *judged) {
 }
 
 static outcome step_back(reins_generation *self) {
-    int32_t last = generation_length(self) - 1;
-    if (!verdict_may_rewind_to(self, last)) {
+    verdict judged = {.objection = NO_WAY_ON, .from = generation_length(self) - 1};
+    if (!verdict_may_rewind_to(self, judged.from)) {
         return DEAD_END;
     }
-    return trace_rewind(self, last, "dead_end") && reject(self, last, -INFINITY, BY_BAN, false)
-               ? rewind_to(self, last)
+    return verdict_widen_last_rewind(self, &judged) && trace_objection(self, &judged, true)
+               ? rewind_for(self, &judged)
                : FAILED;
 }
 
@@ -112,11 +116,12 @@ static outcome attempt(reins_generation *self) {
     if (judged.objection != NO_OBJECTION && !verdict_may_rewind_to(self, judged.from)) {
         return fall_back(self, &judged);
     }
-    if (!trace_token(self, &judged, true)) {
+    if ((judged.objection != NO_OBJECTION && !verdict_widen_last_rewind(self, &judged)) ||
+        !trace_token(self, &judged, true)) {
         return FAILED;
     }
     if (judged.objection != NO_OBJECTION) {
-        return penalise(self, &judged) ? rewind_to(self, judged.from) : FAILED;
+        return rewind_for(self, &judged);
     }
     bool released = judged.finish == REINS_RUNNING
                         ? release_safe_tokens(self)

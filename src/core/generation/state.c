@@ -144,6 +144,7 @@ void generation_truncate(reins_generation *self, int32_t length) {
 
 void generation_settle(reins_generation *self, int32_t length) {
     ban_record_release(&self->record, length);
+    self->match.count = 0;
     FOR_EACH_WATCH(watch, self) {
         ban_watch_settle(watch, length);
     }

@@ -54,7 +54,7 @@ struct reins_generation {
     restriction restricted;
     kept_logits kept;
     drafting drafts;
-    buffer match;      /* the text of the last verdict's */
+    buffer match;      /* the last one since the release mark moved */
     reins_error fault; /* why a control failed, unless memory ran out */
     struct {
         reins_trace_sink sink;

@@ -160,7 +160,10 @@ static bool spell_objection(reins_generation *self, const verdict *judged) {
     return spelled;
 }
 
-static bool trace_objection(reins_generation *self, const verdict *judged, bool applied) {
+bool trace_objection(reins_generation *self, const verdict *judged, bool applied) {
+    if (!self->trace.sink || judged->objection == NO_WAY_ON) {
+        return trace_rewind(self, judged->from, "dead_end");
+    }
     static const char *const names[] = {
         [BANNED_TEXT] = "ban", [LONG_REPEAT] = "seqrep", [MISPLACED_TAG] = "reasoning"};
     if (judged->objection != BANNED_TEXT && !spell_objection(self, judged)) {

@@ -9,6 +9,9 @@
  * either `applied` or only shown. */
 bool trace_token(reins_generation *self, const verdict *judged, bool applied);
 
+/* Only the rewind. */
+bool trace_objection(reins_generation *self, const verdict *judged, bool applied);
+
 /* A rewind that no match caused. */
 bool trace_rewind(reins_generation *self, int32_t position, const char *by);
 

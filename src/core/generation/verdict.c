@@ -6,9 +6,10 @@ static bool comes_before(text_match a, text_match b) {
     return a.start < b.start || (a.start == b.start && a.end < b.end);
 }
 
-/* Of what a watch has found and no soft ban lets through, the match that starts first. */
+/* Of what a watch has found and no soft ban lets through, the match that starts first, in the
+ * token `earliest` or later. */
 static const text_match *first_match(const reins_generation *self, const ban_watch *watch,
-                                     int32_t *from) {
+                                     int32_t earliest, int32_t *from) {
     const text_match *first = NULL;
     for (size_t i = 0; i < watch->found.count; i++) {
         const text_match *match = &watch->found.at[i];
@@ -16,7 +17,8 @@ static const text_match *first_match(const reins_generation *self, const ban_wat
             continue;
         }
         int32_t token = transcript_first_token(&watch->seen, match->start);
-        if (!ban_record_lets_through(&self->record, token, self->prefixes.at[token + 1])) {
+        if (token >= earliest &&
+            !ban_record_lets_through(&self->record, token, self->prefixes.at[token + 1])) {
             first = match;
             *from = token;
         }
@@ -25,12 +27,12 @@ static const text_match *first_match(const reins_generation *self, const ban_wat
 }
 
 /* Makes the first match that the watches have found the objection. */
-static bool take_matches(reins_generation *self, verdict *out) {
+static bool take_matches(reins_generation *self, int32_t earliest, verdict *out) {
     bool copied = true;
     out->objection = NO_OBJECTION;
     FOR_EACH_WATCH(watch, self) {
         int32_t from;
-        const text_match *match = first_match(self, watch, &from);
+        const text_match *match = first_match(self, watch, earliest, &from);
         if (match && (out->objection == NO_OBJECTION || from < out->from)) {
             out->objection = BANNED_TEXT;
             out->from = out->first = from;
@@ -45,7 +47,7 @@ static bool take_matches(reins_generation *self, verdict *out) {
 }
 
 bool verdict_on_ending(reins_generation *self, verdict *out) {
-    return generation_read(self, out->cut, true) && take_matches(self, out);
+    return generation_read(self, out->cut, true) && take_matches(self, 0, out);
 }
 
 bool verdict_could_end(reins_generation *self, int32_t length, bool *could) {
@@ -60,7 +62,7 @@ bool verdict_could_end(reins_generation *self, int32_t length, bool *could) {
     if (!ban_watch_suppose_end(watch, length)) {
         return false;
     }
-    *could = !first_match(self, watch, &(int32_t){0});
+    *could = !first_match(self, watch, 0, &(int32_t){0});
     return true;
 }
 
@@ -73,7 +75,7 @@ static int32_t patterns_pressed_before(const reins_generation *self) {
                : length;
 }
 
-static bool judge_bans(reins_generation *self, int32_t pressed_before, verdict *out) {
+static bool judge_bans(reins_generation *self, verdict *out) {
     int32_t length = generation_length(self);
     size_t tags;
     reasoning_news(&self->reasoning, &tags);
@@ -81,20 +83,36 @@ static bool judge_bans(reins_generation *self, int32_t pressed_before, verdict *
     FOR_EACH_WATCH(watch, self) {
         /* A text that pauses may never go on, and is released as if it had ended. */
         if (!(reasoning_is_writing(&self->reasoning, length, watch->seen.section)
-                  ? ban_watch_press_patterns(watch, pressed_before)
+                  ? ban_watch_press_patterns(watch, length, patterns_pressed_before(self))
                   : !switched || ban_watch_suppose_end(watch, INT32_MAX))) {
             return false;
         }
     }
-    return take_matches(self, out);
+    return take_matches(self, 0, out);
 }
 
-/* If the last rewind left an undecided match in the held text, the fallback would find it after
- * every token, and mask them all. */
-static bool judge_last_rewind(reins_generation *self, verdict *out) {
-    bool is_last = self->record.rewinds + 1 == self->config.rewind_limit;
-    return !is_last || out->objection == NO_OBJECTION ||
-           judge_bans(self, generation_length(self), out);
+bool verdict_widen_last_rewind(reins_generation *self, verdict *out) {
+    if (self->record.rewinds + 1 != self->config.rewind_limit) {
+        return true;
+    }
+    for (verdict earlier = *out;; *out = earlier) {
+        if (!generation_read(self, reasoning_decided(&self->reasoning, generation_length(self)),
+                             false)) {
+            return false;
+        }
+        FOR_EACH_WATCH(watch, self) {
+            watch->found.count = 0;
+            if (!ban_watch_press_patterns(watch, out->from, out->from)) {
+                return false;
+            }
+        }
+        if (!take_matches(self, self->record.released, &earlier)) {
+            return false;
+        }
+        if (earlier.objection == NO_OBJECTION) {
+            return true;
+        }
+    }
 }
 
 static bool judge_stop(reins_generation *self, verdict *out) {
@@ -109,7 +127,7 @@ static bool judge_stop(reins_generation *self, verdict *out) {
     }
     return generation_read(self, place_min(before_end, reasoning_decided(&self->reasoning, length)),
                            false) &&
-           take_matches(self, out);
+           take_matches(self, 0, out);
 }
 
 /* Of several objections, the one that starts first counts. */
@@ -155,7 +173,13 @@ static bool judge_tags(reins_generation *self, verdict *out) {
     for (size_t i = 0; i < count; i++) {
         if (is_misplaced(self, &tags[i])) {
             int32_t first = tags[i].opens ? tags[i].start.token : last;
-            object(out, MISPLACED_TAG, first < last ? first : NO_MATCH, first, last);
+            /* A special token that starts the tag may start other markup too. */
+            int32_t from = first;
+            while (from < last &&
+                   vocab_is(self->vocab, self->tokens.at[from], REINS_PIECE_SPECIAL)) {
+                from++;
+            }
+            object(out, MISPLACED_TAG, from < last ? from : NO_MATCH, first, last);
             break;
         }
     }
@@ -173,9 +197,8 @@ bool verdict_on(reins_generation *self, reins_token token, verdict *out) {
                                                                 : REINS_RUNNING;
     bool judged = self->stops.matched ? judge_stop(self, out)
                                       : reasoning_was_forced(&self->reasoning, length - 1) ||
-                                            (judge_bans(self, patterns_pressed_before(self), out) &&
-                                             judge_last_rewind(self, out) &&
-                                             judge_repeat(self, out) && judge_tags(self, out));
+                                            (judge_bans(self, out) && judge_repeat(self, out) &&
+                                             judge_tags(self, out));
     if (!judged || (out->objection == NO_OBJECTION && out->finish != REINS_RUNNING &&
                     !verdict_on_ending(self, out))) {
         return false;

@@ -11,6 +11,7 @@ typedef enum {
     BANNED_TEXT,
     LONG_REPEAT,
     MISPLACED_TAG, /* one that the budget or the grammar rules out */
+    NO_WAY_ON,     /* every token after it is masked */
 } objection_kind;
 
 typedef struct {
@@ -27,6 +28,11 @@ bool verdict_on(reins_generation *self, reins_token token, verdict *out);
 
 /* Checks the text once more, as if it ended at `out->cut`. */
 bool verdict_on_ending(reins_generation *self, verdict *out);
+
+/* For an objection that is about to be rewound. If that is the last rewind allowed, and would leave
+ * an undecided match behind, the match becomes the objection. Otherwise the fallback would find it
+ * after every token, and mask them all. */
+bool verdict_widen_last_rewind(reins_generation *self, verdict *out);
 
 /* Whether the text of the first `length` tokens could be the whole output. */
 bool verdict_could_end(reins_generation *self, int32_t length, bool *could);
