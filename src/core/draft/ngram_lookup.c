@@ -85,7 +85,7 @@ int32_t ngram_lookup_draft(const draft_config *config, const history *past, gues
         size = accepted(past, found.at[1], from, size);
     } else if (config->type == DRAFT_NGRAM_MAP_K4V) {
         from = clear_leader(past, &found, size);
-        size = from == NO_POSITION ? 0 : size;
+        size = from == NO_POSITION ? 0 : accepted(past, from, found.at[0], size);
     }
     size = MIN(size, limit);
     for (int32_t i = 0; i < size; i++) {

@@ -1,18 +1,22 @@
-/* suffix and auto: copy from the earlier place that ends most like the text. */
+/* suffix and auto: the earlier places that end as the text does vote on each next token.
+ *
+ * For suffix, only those with the longest match vote. For auto all do, and it also follows edits:
+ * it keeps the trail of the last copy, and expects an edit that was made to be made again. */
 #ifndef REINS_DRAFT_SUFFIX_H
 #define REINS_DRAFT_SUFFIX_H
 
 #include "core/draft/config.h"
-#include "core/draft/guess.h"
-#include "core/repetition/history.h"
-
-enum { MATCH_MAX = 32 };
+#include "core/draft/edits.h"
+#include "core/draft/odds.h"
 
 /* Zeroed, it has seen nothing. */
 typedef struct {
     bool past_prompt;
-    int32_t learnt;
-    int32_t tried[MATCH_MAX + 1], right[MATCH_MAX + 1]; /* by the length of the match */
+    int32_t learnt; /* tokens */
+    odds_model model;
+    float form; /* the recent share of tokens that it guessed */
+    copy_trail last;
+    edit_list edits;
 } suffix_drafter;
 
 /* Checks each newly settled token against what would have been guessed. */
