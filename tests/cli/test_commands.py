@@ -186,6 +186,14 @@ def test_bench_prints_a_row_for_each_case(reins):
     assert reins("bench", "--case", "none").returncode == 2
 
 
+def test_bench_times_each_drafter_on_each_history(reins):
+    done = reins("bench", "--json", "--case", "drafts", "--history", 5000)
+    rows = {(r["drafter"], r["history"]): r for r in map(json.loads, done.stdout.splitlines())}
+    assert len(rows) == 6 * 5
+    assert all(row["draft_us"] > 0 for row in rows.values())
+    assert rows["auto", "edit"]["tokens_per_pass"] > 2 * rows["auto", "text"]["tokens_per_pass"]
+
+
 def test_help_and_usage(reins):
     assert re.search(r"--top-k N +keep the N most .*\(default: 40\)", reins("run", "-h").stdout)
     assert "--text-file" in reins("explain", "--help").stdout

@@ -1,5 +1,6 @@
 /* reins bench: runs the cases on each kind of logits, and prints the table. */
 #include "cli/bench/cases.h"
+#include "cli/bench/draft_cost.h"
 #include "cli/bench/measure.h"
 #include "cli/bench/pattern_cost.h"
 #include "cli/bench/workload.h"
@@ -108,7 +109,7 @@ static reins_status run_trial(const bench_run *self, trial *next, reins_error *e
 
 static reins_status run_cases(const bench_run *self, reins_error *error) {
     for (const bench_case *is = bench_cases; is->name && !*self->call->interrupted; is++) {
-        if (bench_case_is_named(is, &self->call->options->texts[OPT_case])) {
+        if (bench_case_is_named(is->name, &self->call->options->texts[OPT_case])) {
             trial next = {.is = is, .ours = reins_options_new(), .theirs = reins_options_new()};
             reins_status status = run_trial(self, &next, error);
             reins_options_free(next.ours);
@@ -167,18 +168,10 @@ static reins_status read_history(bench_run *self, reins_error *error) {
     return REINS_OK;
 }
 
-static reins_status run_all(bench_run *self, reins_error *error) {
+static reins_status run_samplers(bench_run *self, reins_error *error) {
     static const int32_t sizes[] = {49152, 151936, 262144};
     const reins_options *options = self->call->options;
     int32_t only_size = options_int(options, OPT_vocab);
-    TRY(bench_cases_check(&options->texts[OPT_case], error));
-    if (options->given[OPT_prose] || (only_size == 0 && session_has_model(self->call))) {
-        TRY(session_open_model(&self->loaded, self->call, only_size > 0, error));
-    }
-    TRY(read_history(self, error));
-
-    report("microseconds a token, with %s kernels and %s as history", kernels_available(0)->name,
-           options->given[OPT_prose] ? "prose" : "made-up tokens (see --prose)");
     if (!options_on(options, OPT_json)) {
         printf("%-14s %-8s %7s %9s %9s %8s %10s %8s\n", "case", "logits", "vocab", "reins",
                "libllama", "read", "faster", "reads");
@@ -194,6 +187,28 @@ static reins_status run_all(bench_run *self, reins_error *error) {
         return REINS_OK;
     }
     return run_recorded(self, error);
+}
+
+static reins_status run_all(bench_run *self, reins_error *error) {
+    const reins_options *options = self->call->options;
+    const string_list *names = &options->texts[OPT_case];
+    TRY(bench_cases_check(names, error));
+    bool has_samplers = false;
+    for (const bench_case *is = bench_cases; is->name; is++) {
+        has_samplers |= bench_case_is_named(is->name, names);
+    }
+    bool records = has_samplers && options_int(options, OPT_vocab) == 0;
+    if (options->given[OPT_prose] || (records && session_has_model(self->call))) {
+        TRY(session_open_model(&self->loaded, self->call, !records, error));
+    }
+    TRY(read_history(self, error));
+
+    report("microseconds a token, with %s kernels and %s as history", kernels_available(0)->name,
+           options->given[OPT_prose] ? "prose" : "made-up tokens (see --prose)");
+    TRY(has_samplers ? run_samplers(self, error) : REINS_OK);
+    return bench_case_is_named(DRAFTS_CASE, names)
+               ? draft_cost_print(self->call, &self->text, error)
+               : REINS_OK;
 }
 
 reins_status command_bench(invocation *call, reins_error *error) {

@@ -63,17 +63,17 @@ reins_status bench_cases_check(const string_list *names, reins_error *error) {
             size_t used = strlen(known);
             (void)snprintf(known + used, sizeof known - used, "%s%s", used ? ", " : "", next->name);
         }
-        if (!next->name) {
-            return error_input(error, "unknown case \"%.*s\"; there are %s",
+        if (!next->name && !slice_is_name(name, slice_of(DRAFTS_CASE))) {
+            return error_input(error, "unknown case \"%.*s\"; there are %s, " DRAFTS_CASE,
                                EXCERPT(name.bytes, name.size), known);
         }
     }
     return REINS_OK;
 }
 
-bool bench_case_is_named(const bench_case *candidate, const string_list *names) {
+bool bench_case_is_named(const char *name, const string_list *names) {
     for (size_t i = 0; i < string_list_count(names); i++) {
-        if (slice_is_name(string_list_get(names, i), slice_of(candidate->name))) {
+        if (slice_is_name(string_list_get(names, i), slice_of(name))) {
             return true;
         }
     }

@@ -17,6 +17,9 @@ typedef struct {
     bool has_patterns;
 } bench_case;
 
+/* One more case, which has a table of its own. */
+#define DRAFTS_CASE "drafts"
+
 /* Ends with a case without a name. */
 extern const bench_case bench_cases[];
 
@@ -28,6 +31,6 @@ reins_status bench_case_configure(const bench_case *chosen, reins_options *optio
 reins_status bench_cases_check(const string_list *names, reins_error *error);
 
 /* An empty list names every case. */
-bool bench_case_is_named(const bench_case *candidate, const string_list *names);
+bool bench_case_is_named(const char *name, const string_list *names);
 
 #endif
