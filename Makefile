@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 export LLAMA_DIR
 
-.PHONY: build model run test simulate sanitize neon lint format bench docs check-conversion clean
+.PHONY: build model run test simulate sanitize neon lint format bench bench-speculation docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -44,6 +44,10 @@ bench: build model
 	@sh setup/venv.sh venv
 	@.deps/venv/bin/python setup/prose.py > "$(BUILD)/prose.txt"
 	@"$(BUILD)/reins" bench --prose "$(BUILD)/prose.txt" $(BENCH_FLAGS)
+
+bench-speculation: build model
+	@sh setup/venv.sh venv
+	@.deps/venv/bin/python tools/speculation/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
 
 docs: build
 	"$(BUILD)/reins-reference" > "$(BUILD)/options.md"

@@ -32,8 +32,8 @@ sh setup/cargo.sh fmt --check || failed="$failed rustfmt"
 sh setup/cargo.sh clippy --quiet --release --locked -- --deny warnings || failed="$failed clippy"
 ruff check --quiet || failed="$failed ruff-check"
 ruff format --quiet --check || failed="$failed ruff-format"
-mypy --strict --no-error-summary --python-executable "$deps/venv/bin/python" setup/*.py ||
-    failed="$failed mypy"
+mypy --strict --no-error-summary --python-executable "$deps/venv/bin/python" \
+    setup/*.py tools/*/*.py || failed="$failed mypy"
 on_files '*.sh' shellcheck --external-sources --source-path=SCRIPTDIR .ci/run ||
     failed="$failed shellcheck"
 # Headers are checked through the files that include them.
