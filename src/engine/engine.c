@@ -191,11 +191,13 @@ static int32_t add_to_batch(engine *self, job *from, int32_t size, int32_t reser
     }
     from->in_batch = at->decoded < end;
     from->logits_at = end == length ? size + length - 1 - at->decoded : -1;
-    for (; at->decoded < end + from->drafted; at->decoded++) {
-        int32_t position = at->decoded;
-        reins_token token =
-            position < length ? from->tokens.at[position] : guesses[position - length];
-        self->batch[size++] = (batch_entry){token, position, at->sequence, position >= length - 1};
+    while (at->decoded < end) {
+        int32_t position = at->decoded++;
+        self->batch[size++] = (batch_entry){from->tokens.at[position], position, at->sequence,
+                                            position == length - 1};
+    }
+    for (int32_t i = 0; i < from->drafted; i++) {
+        self->batch[size++] = (batch_entry){guesses[i], at->decoded++, at->sequence, true};
     }
     return size;
 }

@@ -36,9 +36,10 @@ static int32_t length_of(const checkpoints *self, int32_t sequence) {
  * this takes the most that it will need, whose pages cost nothing until they are written. */
 static bool make_room(checkpoint *to, size_t size, size_t most) {
     if (size > to->bytes.capacity) {
+        size_t capacity = MAX(size, most);
         array_free(&to->bytes);
-        to->bytes.at = malloc(MAX(size, most));
-        to->bytes.capacity = to->bytes.at ? MAX(size, most) : 0;
+        to->bytes.at = malloc(capacity);
+        to->bytes.capacity = to->bytes.at ? capacity : 0;
     }
     return size <= to->bytes.capacity;
 }
@@ -58,7 +59,7 @@ bool checkpoints_save(checkpoints *self, int32_t sequence, int slot) {
     bool on_device = flags & LLAMA_STATE_SEQ_FLAGS_ON_DEVICE;
     size_t size =
         on_device ? llama_state_seq_get_size_ext(self->context, sequence, flags) : to->state_size;
-    if (!make_room(to, size, on_device ? 0 : self->size_limit)) {
+    if (size == 0 || !make_room(to, size, on_device ? 0 : self->size_limit)) {
         return false;
     }
     to->bytes.count =

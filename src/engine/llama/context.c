@@ -10,7 +10,8 @@
 
 /* Snapshots of a recurrent state undo a short draft for free. Their number bears on how drafts are
  * batched, so it follows from the model alone, and not from the memory that happens to be free. */
-enum { SNAPSHOTS_MAX = 8, SNAPSHOT_BYTES_MAX = 512 << 20 };
+enum { SNAPSHOTS_MAX = 8 };
+static const double SNAPSHOT_BYTES_MAX = 512 << 20;
 
 /* The choices are ggml's own names for its types. */
 static enum ggml_type cache_type(const reins_options *options, option_id id) {
