@@ -16,7 +16,7 @@ PEER = Path(os.environ.get("REINS_BUILD", Path(__file__).parents[2] / "build")) 
 EXACT = {"flash_attn": "off", "cache_type_k": "f32", "cache_type_v": "f32", "ctx_size": 1024}
 # So small a batch leaves a window's cache few spare cells, and so needs checkpoints.
 SMALL_WINDOW = {"ubatch_size": 4}
-RECURRENT = ["mamba", "hybrid", "delta_net"]
+RECURRENT = ["mamba", "hybrid", "hybrid_with_window", "delta_net"]
 ALWAYS_DRAFT = ["--spec-p-min", 0]
 
 
@@ -73,6 +73,7 @@ def assert_refused(done, *parts):
         ("llama", "sliding_window", {}),
         ("mamba", "hybrid", {}),
         ("hybrid", "delta_net", {}),
+        ("hybrid_with_window", "llama", SMALL_WINDOW),
         ("delta_net", "mamba", {}),
         ("sliding_window", "llama", SMALL_WINDOW),
     ],
@@ -94,13 +95,11 @@ def test_drafts_change_only_what_the_logits_do_on_the_real_model(real_model):
 
 @pytest.mark.parametrize("model", [*RECURRENT, "sliding_window"])
 def test_every_way_back_gives_the_logits_of_a_fresh_model(tiny, model):
-    windowed = model == "sliding_window"
-    counts = peer(
-        "rewinding_walk", tiny(model), seeds=3, **EXACT | (SMALL_WINDOW if windowed else {})
-    )
+    options = EXACT | (SMALL_WINDOW if "window" in model else {})
+    counts = peer("rewinding_walk", tiny(model), seeds=3, **options)
     assert counts["refusals"] > 0
     assert counts["restores"] > 0
-    assert (counts["truncations"] > 0) == (windowed or model == "delta_net")
+    assert (counts["truncations"] > 0) == (model in ["sliding_window", "delta_net"])
 
 
 # ---- Checkpoints and the probe ----

@@ -249,6 +249,31 @@ def hybrid():
     return model
 
 
+def hybrid_with_window():
+    """LFM2: a layer of short convolution, then one of attention that sees only a window."""
+    head = WIDTH // HEADS
+    model = language_model("lfm2", bpe_vocabulary()).set(
+        {
+            "feed_forward_length": HIDDEN,
+            "attention.head_count": HEADS,
+            "attention.head_count_kv": [0, HEADS],
+            "attention.sliding_window": WINDOW,
+            "shortconv.l_cache": KERNEL,
+        }
+    )
+    model.tensors["token_embd_norm.weight"] = model.tensors.pop("output_norm.weight")
+    model.norm("blk.0.attn_norm")
+    model.matrix("blk.0.shortconv.in_proj.weight", 3 * WIDTH, WIDTH)
+    model.matrix("blk.0.shortconv.conv.weight", WIDTH, KERNEL)
+    model.matrix_into_stream("blk.0.shortconv.out_proj.weight", WIDTH, WIDTH)
+    add_attention(model, "blk.1", head)
+    for name in "qk":
+        model.norm(f"blk.1.attn_{name}_norm", head)
+    for layer in range(LAYERS):
+        add_feed_forward(model, f"blk.{layer}", experts=0)
+    return model
+
+
 def add_delta_net(model, block, head):
     inner = HEADS * head
     model.norm(f"{block}.attn_norm")
@@ -389,6 +414,7 @@ MODELS = {
     "no_byte_tokens": lambda: transformer("llama", sentencepiece_vocabulary(byte_tokens=False)),
     "mamba": mamba,
     "hybrid": hybrid,
+    "hybrid_with_window": hybrid_with_window,
     "delta_net": delta_net,
     "sliding_window": sliding_window,
     "experts": lambda: llama(experts=4),

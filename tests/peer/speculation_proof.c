@@ -2,7 +2,8 @@
  *
  *     speculation_proof MODEL TOKENS TOLERANCE [OPTION=VALUE]...
  *
- * Each seed runs with a script, bans, XTC, DRY and a grammar, once plainly and once with drafts.
+ * The options are those for loading, `model_draft` and `prompt`. Each seed runs with a script,
+ * bans, XTC, DRY and a grammar, once plainly and once with drafts.
  *
  * - The rows of logits that the drafting run read, played back to plain decoding, must give its
  *   tokens. So the rows are the only way in which the two runs can differ.
@@ -274,9 +275,11 @@ static int set_up(void **state) {
         set_option(options, "spec_type", "none");
         subject.small = open_model(options_text(options, OPT_model_draft), options, 1);
     }
+    slice prompt =
+        options->given[OPT_prompt] ? options_slice(options, OPT_prompt) : slice_of(PROMPT);
+    must(model->tokenize(model, prompt, true, &subject.prompt, &error) == REINS_OK);
     reins_options_free(options);
     must(model->can_rewind);
-    must(model->tokenize(model, slice_of(PROMPT), true, &subject.prompt, &error) == REINS_OK);
     must(token_trie_build(&subject.trie, model->vocab, &error) == REINS_OK);
     require(gbnf_compile(slice_of(GRAMMAR), &subject.trie, GBNF_CACHE_BYTES, &subject.grammar,
                          &error) == REINS_OK,
