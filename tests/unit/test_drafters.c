@@ -92,8 +92,8 @@ static void settings_have_defaults_and_aliases(void **state) {
         assert_memory_equal(&config, &rows[i].is, sizeof config);
     }
     assert_string_equal(draft_type_name(DRAFT_NGRAM_MAP_K4V), "ngram-map-k4v");
-    must(option_table[OPT_spec_n_max].highest == DRAFT_MAX);
-    must(option_table[OPT_spec_ngram_min_hits].highest == LOOKUP_USED_MAX);
+    must(option_table[OPT_spec_n_max].highest == (double)DRAFT_MAX);
+    must(option_table[OPT_spec_ngram_min_hits].highest == (double)LOOKUP_USED_MAX);
 }
 
 static void bad_settings_say_why(void **state) {
@@ -171,6 +171,11 @@ static void drafts_worked_by_hand(void **state) {
         {"auto:n_max=7", "abcdefghij12klmno12pqrst12uvw.", "abcdefghijXYZklmn", "oXYZpqr"},
         {"auto:n_max=4", "abcdefghij12klmno12pqrst12uvw.", "abcdefghijXYZklmnoX", "YZpq"},
         {"auto:n_max=4", "abcdefghij12klmno12pqrst12uvw.", "abcdefghijXYZklmno12pqrs", "t12u"},
+        /* After two edits that didn't recur, the next must recur before it is expected. */
+        {"auto:n_max=3", "abcdefghi1jkl1mno2pqr2stu3vwx3ABC3DEF", "abcdefghi!jkl1mno?pqr2stu#vwx",
+         "3AB"},
+        {"auto:n_max=3", "abcdefghi1jkl1mno2pqr2stu3vwx3ABC3DEF",
+         "abcdefghi!jkl1mno?pqr2stu#vwx#ABC", "#DE"},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         rig self;
@@ -498,7 +503,8 @@ static void chances_come_true(dice *from) {
         }
         must(history_push(&self.past, token));
     }
-    require(fabs(surplus / SCORED) < 0.02, "off by %.3f at %.2f", surplus / SCORED, loyalty);
+    double bias = surplus / (double)SCORED;
+    require(fabs(bias) < 0.02, "off by %.3f at %.2f", bias, loyalty);
     rig_free(&self);
 }
 

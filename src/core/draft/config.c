@@ -21,7 +21,7 @@ static const struct {
 };
 
 /* As a default, a key that the type doesn't use. As a value, one that wasn't given. */
-enum { UNSET = -1 };
+#define UNSET (-1.0)
 
 /* The defaults are llama.cpp's, for the types that it has. */
 static const struct {
@@ -139,7 +139,7 @@ static reins_status read_given(const reins_options *options, draft_type *type,
 reins_status draft_config_read(draft_config *config, const reins_options *options,
                                reins_error *error) {
     draft_type type;
-    double given[KEY_COUNT];
+    double given[KEY_COUNT] = {0};
     TRY(read_given(options, &type, given, error));
     double values[KEY_COUNT];
     for (key_id key = 0; key < KEY_COUNT; key++) {

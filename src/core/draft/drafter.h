@@ -2,8 +2,8 @@
  *
  * A drafter has no rewind and is told nothing of what became of its drafts. It learns only from
  * settled tokens, which are never taken back, by checking each against what it would have guessed.
- * So a draft depends on the tokens and on how many are settled, but not on how often it was asked
- * for, or on what was taken back in between. */
+ * So, a shared table apart, a draft depends on the tokens and on how many are settled, but not on
+ * how often it was asked for, or on what was taken back in between. */
 #ifndef REINS_DRAFT_DRAFTER_H
 #define REINS_DRAFT_DRAFTER_H
 

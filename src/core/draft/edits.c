@@ -49,7 +49,7 @@ void edits_note(edit_list *self, const reins_token *tokens, copy_trail before, c
 }
 
 bool edits_expect(const edit_list *self, const known_edit *known) {
-    return known && (known->times > 1 || self->doubt < DOUBT_ENOUGH);
+    return known->times > 1 || self->doubt < DOUBT_ENOUGH;
 }
 
 void edits_forget(edit_list *self, const known_edit *declined) {

@@ -29,13 +29,13 @@ static const float LOG_ODDS_MAX = 7;
 
 odds_signs signs_of_vote(const place_vote *vote, float form) {
     int32_t match = vote->leader.match;
-    float nearness = (float)vote->leader.nearness / NEARNESS_MAX;
+    float nearness = (float)vote->leader.nearness / (float)NEARNESS_MAX;
     float shortness = 1 / (float)(1 + match);
     return (odds_signs){{
         [BASE] = 1,
-        [MATCH] = sqrtf((float)match / MATCH_MAX),
+        [MATCH] = sqrtf((float)match / (float)MATCH_MAX),
         [SHORT_MATCH] = shortness,
-        [FULL_MATCH] = match == MATCH_MAX,
+        [FULL_MATCH] = (float)(match == MATCH_MAX),
         [DISSENT] = sqrtf(1 - vote->share),
         [VOTERS] = 1 - 1 / sqrtf((float)vote->voters),
         [RESUMES] = nearness,
@@ -45,8 +45,9 @@ odds_signs signs_of_vote(const place_vote *vote, float form) {
 }
 
 odds_signs signs_of_edit(int32_t times, int32_t done) {
-    return (odds_signs){
-        {[EDIT_STARTS] = done == 0, [EDIT_GOES_ON] = done > 0, [EDIT_RECURS] = times > 1}};
+    return (odds_signs){{[EDIT_STARTS] = (float)(done == 0),
+                         [EDIT_GOES_ON] = (float)(done > 0),
+                         [EDIT_RECURS] = (float)(times > 1)}};
 }
 
 float odds_chance(const odds_model *self, const odds_signs *seen) {

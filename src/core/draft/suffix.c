@@ -73,7 +73,7 @@ static reins_token course_guess(course *self, const edit_list *edits, const gues
         self->done = 0;
         bool is_copy = vote.leader.match + vote.leader.nearness >= COPY_MATCH;
         self->possible = is_copy ? edits_find(edits, tokens, self->length, self->source) : NULL;
-        if (!edits_expect(edits, self->possible)) {
+        if (!self->possible || !edits_expect(edits, self->possible)) {
             *seen = signs_of_vote(&vote, form);
             return vote.token;
         }
