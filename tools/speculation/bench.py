@@ -158,6 +158,9 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=positive, default=min(os.cpu_count() or 1, 8))
     parser.add_argument("--tokens", type=positive, default=80, help="to generate for each prompt")
     parser.add_argument("--rounds", type=positive, default=3)
+    parser.add_argument(
+        "--seed", type=int, default=-1, help="with one, auto's draft lengths depend on no clock"
+    )
     parser.add_argument("--kind", action="append", choices=KINDS, help="only this; repeatable")
     parser.add_argument(
         "--also", action="append", default=[], metavar="SPEC_TYPE", help="a further Reins drafter"
@@ -170,9 +173,9 @@ def read_arguments() -> argparse.Namespace:
 
 def main() -> None:
     args = read_arguments()
-    setup = Setup(args.reins, args.server, args.model, args.threads, args.tokens)
+    setup = Setup(args.reins, args.server, args.model, args.threads, args.tokens, args.seed)
     others = [Reins(name) for name in dict.fromkeys(args.also) if Reins(name) not in (NONE, AUTO)]
-    print(f"{setup.model.resolve().name}, greedy, threads: {setup.threads}")
+    print(f"{setup.model.resolve().name}, greedy, threads: {setup.threads}, seed: {setup.seed}")
     try:
         lines = [
             line

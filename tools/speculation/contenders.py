@@ -30,9 +30,11 @@ class Setup:
     model: Path
     threads: int
     max_tokens: int
+    seed: int
 
     def flags(self) -> list[str]:
-        return ["-m", str(self.model), "-t", str(self.threads), "-c", str(CONTEXT)]
+        values = {"-m": self.model, "-t": self.threads, "-c": CONTEXT, "--seed": self.seed}
+        return [str(word) for pair in values.items() for word in pair]
 
 
 @dataclass(frozen=True)
