@@ -82,7 +82,7 @@ static void settings_have_defaults_and_aliases(void **state) {
         {"spec_type=ngram-mod:n_max=16 --spec-ngram-mod-n-match=8",
          {DRAFT_NGRAM_MOD, 16, 16, 0, 8, 0, 0}},
         {"spec_type=suffix:p_min=0.5,n_min=2", {DRAFT_SUFFIX, 24, 2, 0.5F, 0, 0, 0}},
-        {"spec_type=draft-simple", {DRAFT_MODEL, 16, 0, 0.75F, 0, 0, 0}},
+        {"spec_type=draft-simple", {DRAFT_MODEL, 16, 0, 0, 0, 0, 0}},
         {"spec_type=draft:n_max=4 --draft-max=4 --draft-min=1 --draft-p-min=0",
          {DRAFT_MODEL, 4, 1, 0, 0, 0, 0}},
     };

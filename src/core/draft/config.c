@@ -23,7 +23,8 @@ static const struct {
 /* As a default, a key that the type doesn't use. As a value, one that wasn't given. */
 #define UNSET (-1.0)
 
-/* The defaults are llama.cpp's, for the types that it has. */
+/* The defaults are llama.cpp's, for the types that it has, but for a draft model's p_min. With the
+ * same noise it often agrees where it is unsure. */
 static const struct {
     const char *name;
     double defaults[KEY_COUNT];
@@ -34,7 +35,7 @@ static const struct {
     [DRAFT_NGRAM_MAP_K4V] = {"ngram-map-k4v", {DRAFT_MAX, 0, UNSET, 12, 48, 1}},
     [DRAFT_NGRAM_MOD] = {"ngram-mod", {64, 48, UNSET, 24, UNSET, UNSET}},
     [DRAFT_SUFFIX] = {"suffix", {24, 0, 0, UNSET, UNSET, UNSET}},
-    [DRAFT_MODEL] = {"draft", {16, 0, 0.75, UNSET, UNSET, UNSET}},
+    [DRAFT_MODEL] = {"draft", {16, 0, 0, UNSET, UNSET, UNSET}},
     /* From 32 tokens on, libllama takes other kernels, which can change the text. */
     [DRAFT_AUTO] = {"auto", {24, 0, 0, UNSET, UNSET, UNSET}},
 };
