@@ -87,8 +87,10 @@ def test_drafts_change_only_what_the_logits_do(tiny, model, draft, options):
 
 
 def test_drafts_change_only_what_the_logits_do_on_the_real_model(real_model):
-    # The kernels for prompts move this model's logits by up to about 0.7.
-    counts = peer("speculation_proof", real_model, 40, 1.5, seeds=1, ctx_size=256)
+    # The kernels for prompts move this model's logits by up to about 1.1.
+    # One seed may meet no ban by itself, so there the script runs into one.
+    options = {} if "REINS_SEEDS" in os.environ else {"script": '(" ran on a" : 999)'}
+    counts = peer("speculation_proof", real_model, 40, 1.5, seeds=1, ctx_size=256, **options)
     assert counts["drafted"] > counts["accepted"] > 0
     assert counts["rewinds"] > 0
 

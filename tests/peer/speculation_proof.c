@@ -2,8 +2,8 @@
  *
  *     speculation_proof MODEL TOKENS TOLERANCE [OPTION=VALUE]...
  *
- * The options are those for loading, `model_draft` and `prompt`. Each seed runs with a script,
- * bans, XTC, DRY and a grammar, once plainly and once with drafts.
+ * The options are those for loading, `model_draft`, `prompt` and `script`. Each seed runs with a
+ * script, bans, XTC, DRY and a grammar, once plainly and once with drafts.
  *
  * - The rows of logits that the drafting run read, played back to plain decoding, must give its
  *   tokens. So the rows are the only way in which the two runs can differ.
@@ -36,6 +36,7 @@ static struct {
     token_trie trie;
     grammar *grammar;
     token_list prompt;
+    buffer script;
 } subject;
 
 static struct {
@@ -146,7 +147,7 @@ static reins_options *plain_options(uint64_t seed) {
 }
 
 static void add_controls(reins_options *options) {
-    set_option(options, "script", "%s", SCRIPT);
+    set_option(options, "script", "%s", subject.script.at);
     set_option(options, "banned_strings", "on a");
     set_option(options, "banned_strings", "cat sat");
     set_option(options, "banned_regex", "[st] [a-z]+ [a-f]");
@@ -278,6 +279,8 @@ static int set_up(void **state) {
     slice prompt =
         options->given[OPT_prompt] ? options_slice(options, OPT_prompt) : slice_of(PROMPT);
     must(model->tokenize(model, prompt, true, &subject.prompt, &error) == REINS_OK);
+    append(&subject.script, "%s",
+           options->given[OPT_script] ? options_text(options, OPT_script) : SCRIPT);
     reins_options_free(options);
     must(model->can_rewind);
     must(token_trie_build(&subject.trie, model->vocab, &error) == REINS_OK);
@@ -294,6 +297,7 @@ static int tear_down(void **state) {
     }
     token_trie_free(&subject.trie);
     array_free(&subject.prompt);
+    array_free(&subject.script);
     if (subject.small) {
         subject.small->close(subject.small);
     }
