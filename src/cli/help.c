@@ -50,7 +50,7 @@ static void print_option(option_id id) {
         column = printf("\n") - 1;
     }
     column = print_wrapped(column + printf("%*s", HELP_COLUMN - column, ""), row->help);
-    char value[NUMBER_TEXT_MAX];
+    char value[NUMBER_TEXT_MAX] = "";
     char remark[2 * NUMBER_TEXT_MAX];
     (void)snprintf(remark, sizeof remark, "(default: %s)", default_of(id, value));
     print_wrapped(column, row->type == OPTION_LIST ? "(repeatable)" : value[0] ? remark : "");

@@ -190,7 +190,8 @@ static void ignore_note(const char *message) {
 static void the_real_models_logits_and_vocabulary(void **state) {
     (void)state;
     reins_options *options = reins_options_new();
-    llama_backend_request request = {REINS_DEFAULT_MODEL, options, false, 1, NULL, ignore_note};
+    llama_backend_request request = {
+        .path = REINS_DEFAULT_MODEL, .options = options, .sequence_count = 1, .note = ignore_note};
     reins_error error;
     require(llama_backend_open(&request, &real.model, &error) == REINS_OK, "%s", error.message);
     struct llama_model_params parameters = llama_model_default_params();
