@@ -91,10 +91,17 @@ bool pattern_watch_push(pattern_watch *self, slice text, match_list *out) {
     if (!self->patterns || text.size == self->size) {
         return true;
     }
+    byte_set fresh = {{0}};
+    for (size_t at = self->size; at < text.size; at++) {
+        byte_set_add(&fresh, (uint8_t)text.bytes[at]);
+    }
     size_t next = first_of(self, self->size);
     size_t end = self->opens.count;
     for (uint32_t pattern = 0; pattern < self->patterns->codes.count; pattern++) {
         bool is_open = next < end && self->opens.at[next].pattern == pattern;
+        if (!is_open && !byte_sets_meet(&fresh, &self->patterns->first_bytes.at[pattern])) {
+            continue;
+        }
         size_t from = is_open ? self->opens.at[next++].start : self->size;
         if (!search(self, pattern, text, &from, PCRE2_PARTIAL_HARD, out) ||
             (from < text.size &&

@@ -2,7 +2,8 @@
  *
  * A search with hard partial matching says where a pattern's first undecided match starts. No more
  * text can bring about a match before that place, so the next search starts there. A pattern with
- * nothing undecided, as most are, starts at the new text.
+ * nothing undecided, as most are, starts at the new text, and is passed over if no byte of that can
+ * start it.
  *
  * Every function that returns false has run out of memory, or has filled `fault`. */
 #ifndef REINS_PATTERN_WATCH_H

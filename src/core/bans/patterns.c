@@ -51,6 +51,25 @@ reins_status ban_pattern_check(slice pattern, reins_error *error) {
     return status;
 }
 
+static byte_set first_bytes_of(const pcre2_code *code) {
+    uint32_t has_one;
+    uint32_t one;
+    const uint8_t *bitmap;
+    pcre2_pattern_info(code, PCRE2_INFO_FIRSTCODETYPE, &has_one);
+    pcre2_pattern_info(code, PCRE2_INFO_FIRSTCODEUNIT, &one);
+    pcre2_pattern_info(code, PCRE2_INFO_FIRSTBITMAP, (void *)&bitmap);
+    byte_set bytes = {{0}};
+    for (uint32_t byte = 0; byte <= UINT8_MAX; byte++) {
+        /* PCRE2 doesn't tell whether the one byte stands for its other case too. */
+        bool may_start = has_one == 1 ? (byte | 0x20) == (one | 0x20) || byte >= 0x80 || one >= 0x80
+                                      : !bitmap || (bitmap[byte / 8] >> byte % 8 & 1);
+        if (may_start) {
+            byte_set_add(&bytes, (uint8_t)byte);
+        }
+    }
+    return bytes;
+}
+
 static reins_status add_all(ban_patterns *self, const string_list *sources, uint32_t flags,
                             reins_error *error) {
     for (size_t i = 0; i < string_list_count(sources); i++) {
@@ -60,6 +79,9 @@ static reins_status add_all(ban_patterns *self, const string_list *sources, uint
             return error_memory(error);
         }
         TRY(compile(source, flags, array_last(&self->codes), error));
+        if (!array_push(&self->first_bytes, first_bytes_of(*array_last(&self->codes)))) {
+            return error_memory(error);
+        }
         /* Where this fails, PCRE2 interprets the pattern, with the same results. */
         (void)pcre2_jit_compile(*array_last(&self->codes),
                                 PCRE2_JIT_COMPLETE | PCRE2_JIT_PARTIAL_HARD);
@@ -85,5 +107,6 @@ void ban_patterns_free(ban_patterns *self) {
         pcre2_code_free(self->codes.at[i]);
     }
     array_free(&self->codes);
+    array_free(&self->first_bytes);
     string_list_free(&self->sources);
 }

@@ -10,7 +10,21 @@
 enum { PATTERNS_MAX = 10000 };
 
 typedef struct {
+    uint64_t words[4];
+} byte_set;
+
+static inline void byte_set_add(byte_set *self, uint8_t byte) {
+    self->words[byte / 64] |= (uint64_t)1 << byte % 64;
+}
+
+static inline bool byte_sets_meet(const byte_set *a, const byte_set *b) {
+    return (a->words[0] & b->words[0]) | (a->words[1] & b->words[1]) | (a->words[2] & b->words[2]) |
+           (a->words[3] & b->words[3]);
+}
+
+typedef struct {
     ARRAY(pcre2_code *) codes;
+    ARRAY(byte_set) first_bytes; /* for each, at least those that a match can start with */
     string_list sources;
 } ban_patterns;
 
