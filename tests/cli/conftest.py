@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 import tiny_models
 
+pytest.register_assert_rewrite("outcomes")
+
 ROOT = Path(__file__).resolve().parents[2]
 
 

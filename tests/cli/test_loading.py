@@ -12,6 +12,7 @@ import time
 
 import pytest
 import tiny_models
+from outcomes import assert_refused, log, result
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's process limits")
 
@@ -57,24 +58,8 @@ def script(tmp_path):
     return flags
 
 
-def result(done):
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
 def tokens(done):
     return result(done)["tokens"]
-
-
-def log(done):
-    assert done.returncode == 0, done.stderr
-    return re.sub(" +", " ", done.stderr)
-
-
-def assert_refused(done, *parts):
-    assert (done.returncode, done.stdout) == (2, ""), done.stderr
-    for part in parts:
-        assert str(part) in done.stderr
 
 
 def chosen_context(done):

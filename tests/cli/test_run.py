@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from outcomes import result
 
 ROOT = Path(__file__).resolve().parents[2]
 SENTENCE = "The quick brown fox jumps over the lazy dog"
@@ -21,11 +22,6 @@ def run(reins, tiny):
         return reins("run", "-m", tiny(model), "--seed", 1, "-n", 12, *args, **keywords)
 
     return call
-
-
-def result(done):
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
 
 
 def events(path):

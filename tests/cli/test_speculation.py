@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from mock_hub import Hub
+from outcomes import assert_refused, log, result
 
 PEER = Path(os.environ.get("REINS_BUILD", Path(__file__).parents[2] / "build")) / "tests"
 
@@ -46,22 +47,6 @@ def run(reins, tiny):
         return reins("run", "-m", tiny(model), *fixed, *small, *flags, **keywords)
 
     return run_model
-
-
-def result(done):
-    assert done.returncode == 0, done.stderr
-    return json.loads(done.stdout)
-
-
-def log(done):
-    assert done.returncode == 0, done.stderr
-    return re.sub(" +", " ", done.stderr)
-
-
-def assert_refused(done, *parts):
-    assert (done.returncode, done.stdout) == (2, ""), done.stderr
-    for part in parts:
-        assert str(part) in done.stderr
 
 
 # ---- The proof ----
