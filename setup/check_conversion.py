@@ -61,9 +61,8 @@ def check(program: Path, repo: str, scratch: Path) -> None:
     reference = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)
     texts = list(TEXTS)
     if tokenizer.chat_template:
-        texts.append(
-            tokenizer.apply_chat_template(CHAT, tokenize=False, add_generation_prompt=True)
-        )
+        chat = tokenizer.apply_chat_template(CHAT, tokenize=False, add_generation_prompt=True)
+        texts.append(str(chat))
     ids = [tokenizer.encode(text) for text in texts]
     with torch.no_grad():
         expected = np.concatenate([reference(torch.tensor([row])).logits[0] for row in ids])

@@ -54,7 +54,6 @@ static guess from_history(draft *self) {
     const draft_config *config = &of->config.drafts;
     if (!self->is_proposed) {
         self->is_proposed = true;
-        self->used = 0;
         self->proposed = MIN(config->n_max - self->guessed, self->capacity - of->drafts.count);
         if (!drafter_propose(&of->drafts.guesser, of->repeats.prompt_length + of->record.released,
                              self->proposal, &self->proposed)) {
@@ -63,6 +62,7 @@ static guess from_history(draft *self) {
         if (config->type == DRAFT_AUTO || config->type == DRAFT_SUFFIX) {
             self->proposed = worth_decoding(self);
         }
+        self->used = 0;
     }
     return self->used < self->proposed ? self->proposal[self->used] : (guess){REINS_NO_TOKEN, 0};
 }
