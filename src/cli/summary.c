@@ -37,15 +37,17 @@ static const char *drafter_name(const job *done, draft_source source) {
                                    : draft_type_name(done->generation->config.drafts.type);
 }
 
+/* Those that drafted anything, or NULL. */
 static json_t *drafters_of(const job *done) {
-    json_t *all = json_object();
-    for (draft_source source = 0;
-         done->generation->config.drafts.type != DRAFT_NONE && source < DRAFT_SOURCES; source++) {
+    json_t *all = stat_of(done, "drafted") > 0 ? json_object() : NULL;
+    for (draft_source source = 0; all && source < DRAFT_SOURCES; source++) {
         draft_tally tally = done->generation->drafts.tallies[source];
-        json_object_set_new(all, drafter_name(done, source),
-                            json_pack("{sI sI so}", "drafted", (json_int_t)tally.drafted,
-                                      "accepted", (json_int_t)tally.accepted, "ms",
-                                      figure_of(tally.ms)));
+        if (tally.drafted > 0) {
+            json_object_set_new(all, drafter_name(done, source),
+                                json_pack("{sI sI so}", "drafted", (json_int_t)tally.drafted,
+                                          "accepted", (json_int_t)tally.accepted, "ms",
+                                          figure_of(tally.ms)));
+        }
     }
     return all;
 }
@@ -59,7 +61,7 @@ json_t *summary_json(const job *done, const reins_options *options, const buffer
         json_array_append_new(ids, json_integer(tokens[i]));
     }
     json_t *stats =
-        json_pack("{sI sI sI sI so}", "forward_passes", (json_int_t)done->stats.forward_passes,
+        json_pack("{sI sI sI sI so*}", "forward_passes", (json_int_t)done->stats.forward_passes,
                   "rewinds", stat_of(done, "rewinds"), "drafted", stat_of(done, "drafted"),
                   "accepted", stat_of(done, "accepted"), "drafters", drafters_of(done));
     json_t *timings = json_pack("{so so so}", "prompt_ms", figure_of(done->stats.prompt_ms),

@@ -42,6 +42,15 @@ def test_json_has_the_documented_fields(run):
     assert 0 < out["timings"]["control_ms"] < out["timings"]["generate_ms"]
 
 
+def test_drafts_are_counted_for_each_drafter(run, tmp_path):
+    args = ("-p", "hi", "--script", forcing(tmp_path, SENTENCE), "-n", 6)
+    stats = result(run(*args, "--json"))["stats"]
+    assert (stats["forward_passes"], stats["drafted"], stats["accepted"]) == (1, 4, 4)
+    assert list(stats["drafters"]) == ["forced"]
+    assert stats["drafters"]["forced"]["accepted"] == 4
+    assert "4 of 4 drafted accepted (forced, " in run(*args).stderr
+
+
 def test_standard_output_is_the_text_and_nothing_else(run):
     done = run("-p", "hi")
     assert done.stdout == result(run("-p", "hi", "--json"))["text"]
