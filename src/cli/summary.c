@@ -31,19 +31,13 @@ static json_int_t stat_of(const job *done, const char *name) {
     return reins_generation_stat(done->generation, name);
 }
 
-/* The one that `spec_type` names, and the forced phrases. */
-static const char *drafter_name(const job *done, draft_source source) {
-    return source == FROM_CONTROLS ? "forced"
-                                   : draft_type_name(done->generation->config.drafts.type);
-}
-
 /* Those that drafted anything, or NULL. */
 static json_t *drafters_of(const job *done) {
     json_t *all = stat_of(done, "drafted") > 0 ? json_object() : NULL;
     for (draft_source source = 0; all && source < DRAFT_SOURCES; source++) {
         draft_tally tally = done->generation->drafts.tallies[source];
         if (tally.drafted > 0) {
-            json_object_set_new(all, drafter_name(done, source),
+            json_object_set_new(all, draft_source_name(done->generation, source),
                                 json_pack("{sI sI so}", "drafted", (json_int_t)tally.drafted,
                                           "accepted", (json_int_t)tally.accepted, "ms",
                                           figure_of(tally.ms)));
@@ -91,7 +85,7 @@ void summary_print(const job *done) {
             (void)snprintf(drafts + used, sizeof drafts - used,
                            " %lld of %lld drafted accepted (%s, %.2f ms),",
                            (long long)tally.accepted, (long long)tally.drafted,
-                           drafter_name(done, source), tally.ms);
+                           draft_source_name(done->generation, source), tally.ms);
         }
     }
     report("%d token%s%s, %lld rewind%s,%s %.2f ms in the controls; seed %lld, %s", count,

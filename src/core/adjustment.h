@@ -29,6 +29,15 @@ typedef struct {
 
 typedef ARRAY(adjustment) adjustment_list;
 
+/* All that the list adds to a token's logit: -INFINITY if it masks it. */
+static inline float adjustment_total(const adjustment_list *list, reins_token token) {
+    float sum = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        sum += list->at[i].token == token ? list->at[i].delta : 0;
+    }
+    return sum;
+}
+
 /* Adjustments with at most one for each token, found by token. Any list of them can be emptied, or
  * have entries moved out, without telling the index: a place counts only if it holds the token. */
 typedef struct {

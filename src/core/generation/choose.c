@@ -8,19 +8,11 @@ static bool is_exact(const pool *sampled) {
     return sampled->reach >= sampled->floor;
 }
 
-static bool is_masked(const adjustment_list *adjustments, reins_token token) {
-    for (size_t i = 0; i < adjustments->count; i++) {
-        if (adjustments->at[i].token == token && adjustments->at[i].delta == -INFINITY) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* No sampler has a say, so none learns from it. */
 static bool take_forced(reins_generation *self, bool list, choice *out) {
     reins_token token = self->now.forced;
-    out->token = is_masked(&self->now.adjustments, token) ? REINS_NO_TOKEN : token;
+    out->token =
+        adjustment_total(&self->now.adjustments, token) == -INFINITY ? REINS_NO_TOKEN : token;
     out->learnt = draw_log_learnt(&self->draws);
     return !list || (array_push(&self->now.choices, (reins_choice){token, 0}) &&
                      array_push(&self->now.choices, (reins_choice){token, 0}));

@@ -93,21 +93,13 @@ static guess from_model(draft *self, choice *drawn) {
     return generation_derive(of) && choose(of, drawn) ? (guess){drawn->token, chance} : none;
 }
 
-static float bias_on(const adjustment_list *adjustments, reins_token token) {
-    float sum = 0;
-    for (size_t i = 0; i < adjustments->count; i++) {
-        sum += adjustments->at[i].token == token ? adjustments->at[i].delta : 0;
-    }
-    return sum;
-}
-
 /* The token that the budget or the script leaves no alternative to, or REINS_NO_TOKEN. */
 static reins_token forced_next(const in_force *now) {
     reins_token forced = now->forced;
     for (size_t i = 0; i < now->adjustments.count; i++) {
         const adjustment *bias = &now->adjustments.at[i];
         if (bias->by != BY_SCRIPT || bias->delta < DECISIVE_BIAS || bias->token == forced ||
-            bias_on(&now->adjustments, bias->token) < DECISIVE_BIAS) {
+            adjustment_total(&now->adjustments, bias->token) < DECISIVE_BIAS) {
             continue;
         }
         if (forced != REINS_NO_TOKEN) {
@@ -121,7 +113,7 @@ static reins_token forced_next(const in_force *now) {
 /* Adds the token, and says whether it could be chosen with more to follow. */
 static bool try_token(reins_generation *of, reins_token token) {
     const in_force *now = &of->now;
-    bool allowed = bias_on(&now->adjustments, token) > -DECISIVE_BIAS &&
+    bool allowed = adjustment_total(&now->adjustments, token) > -DECISIVE_BIAS &&
                    (now->allowlist == 0 || allow_cursor_bias(&of->allowed, token) > -INFINITY) &&
                    (!now->has_grammar || grammar_cursor_allows(&of->grammar, token));
     verdict judged;
@@ -199,6 +191,10 @@ void reins_generation_draft_model(reins_generation *generation, reins_draft_mode
                                   void *user) {
     generation->drafts.model = model;
     generation->drafts.user = user;
+}
+
+const char *draft_source_name(const reins_generation *generation, draft_source source) {
+    return source == FROM_CONTROLS ? "forced" : draft_type_name(generation->config.drafts.type);
 }
 
 void drafting_note(drafting *self, reins_step step) {

@@ -29,6 +29,9 @@ typedef struct {
     draft_tally tallies[DRAFT_SOURCES];
 } drafting;
 
+/* As the trace and the summary spell it: "forced", or the type that `spec_type` names. */
+const char *draft_source_name(const reins_generation *generation, draft_source source);
+
 /* Compares a step with the last draft. */
 void drafting_note(drafting *self, reins_step step);
 

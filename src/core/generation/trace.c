@@ -216,10 +216,8 @@ bool trace_draft(reins_generation *self) {
     json_writer out = begin(self, "draft", drafts->position);
     writer_open(&out, "tokens", '[');
     for (int32_t i = 0; i < drafts->count; i++) {
-        bool forced = drafts->sources[i] == FROM_CONTROLS;
         open_token(self, drafts->tokens[i], &out);
-        writer_text(&out, "by",
-                    slice_of(forced ? "forced" : draft_type_name(self->config.drafts.type)));
+        writer_text(&out, "by", slice_of(draft_source_name(self, drafts->sources[i])));
         writer_close(&out, '}');
     }
     writer_close(&out, ']');

@@ -101,6 +101,7 @@ bool verdict_widen_last_rewind(reins_generation *self, verdict *out) {
             return false;
         }
         FOR_EACH_WATCH(watch, self) {
+            /* Reading finds the matches in a partly decided token again. */
             watch->found.count = 0;
             if (!ban_watch_press_patterns(watch, out->from, out->from)) {
                 return false;
