@@ -52,7 +52,7 @@ static void print_option(option_id id) {
 }
 
 int main(void) {
-    static const char *const commands[] = {"run", "check", "explain", "bench"};
+    static const char *const commands[] = {"run", "check", "explain", "bench", "serve"};
     printf("%s", introduction);
     for (const option_group *group = option_groups; group->title; group++) {
         printf("\n## %s\n\n", group->title);
@@ -63,6 +63,7 @@ int main(void) {
                 separator = ", ";
             }
         }
+        printf("%s", group->commands & IN_REQUESTS ? ", and requests" : "");
         puts(
             ".\n\n| name | aliases | value | default | meaning |\n| --- | --- | --- | --- | --- |");
         for (option_id id = group->first; id < group[1].first; id++) {

@@ -66,7 +66,8 @@ reins_status prompt_tokenize(invocation *call, backend *model, token_list *token
             text.count, model->context_size);
     }
     if (status == REINS_OK) {
-        status = model->tokenize(model, (slice){text.at, text.count}, true, tokens, error);
+        status =
+            model->tokenize(model, (slice){text.at, text.count}, TOKENIZE_PROMPT, tokens, error);
     }
     if (status == REINS_OK && options_on(call->options, OPT_verbose_prompt)) {
         status = show((slice){text.at, text.count}, tokens, error);

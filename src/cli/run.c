@@ -123,13 +123,13 @@ static reins_status generate(run *self, reins_error *error) {
     note_what_wont_show(self);
 
     const char *trace_path = options_text(options, OPT_trace);
-    job_request request = {self->loaded.rules,
-                           options,
-                           &self->prompt,
-                           take_text,
-                           trace_path ? take_event : NULL,
-                           self,
-                           self->grammar.compiled};
+    job_request request = {.rules = self->loaded.rules,
+                           .options = options,
+                           .prompt = &self->prompt,
+                           .on_text = take_text,
+                           .on_trace = trace_path ? take_event : NULL,
+                           .user = self,
+                           .grammar = self->grammar.compiled};
     job *running;
     TRY(engine_init(&self->engine, self->loaded.model, self->loaded.draft_model, error));
     TRY(engine_start(&self->engine, &request, &running, error));

@@ -5,7 +5,6 @@
 #include "core/options.h"
 #include "core/reasoning/known.h"
 #include "core/slice.h"
-#include "engine/llama/llama_backend.h"
 
 static reins_status read_file(reins_options *options, const char *path, reins_error *error) {
     if (options->given[OPT_chat_template]) {
@@ -32,7 +31,7 @@ reins_status template_source_read(reins_options *options, reins_error *error) {
 }
 
 slice template_source(const reins_options *options, const backend *model) {
-    return model && !options->given[OPT_chat_template] ? llama_backend_chat_format(model).source
+    return model && !options->given[OPT_chat_template] ? model->chat.source
                                                        : options_slice(options, OPT_chat_template);
 }
 

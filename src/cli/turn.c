@@ -7,7 +7,6 @@
 #include "core/reasoning/known.h"
 #include "core/slice.h"
 #include "core/utf8.h"
-#include "engine/llama/llama_backend.h"
 
 /* The variable by which templates switch reasoning on and off. */
 static const char switch_name[] = "enable_thinking";
@@ -176,8 +175,7 @@ reins_status turn_compose(reins_options *options, const backend *model, buffer *
     if (options_on(options, OPT_raw)) {
         return compose_raw(options, model, text, error);
     }
-    chat_format format = llama_backend_chat_format(model);
-    conversation chat = {.bos = format.bos, .eos = format.eos};
+    conversation chat = {.bos = model->chat.bos, .eos = model->chat.eos};
     chat_template *template = NULL;
     reins_status status = render(options, model, &chat, &template, text, error);
     template_free(template);

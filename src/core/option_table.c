@@ -22,7 +22,14 @@ enum { // NOLINT(cert-int09-c,readability-enum-initial-value): the markers must 
 #include "core/options.def"
 };
 
-enum { RUN = COMMAND_RUN, CHECK = COMMAND_CHECK, EXPLAIN = COMMAND_EXPLAIN, BENCH = COMMAND_BENCH };
+enum {
+    RUN = COMMAND_RUN,
+    CHECK = COMMAND_CHECK,
+    EXPLAIN = COMMAND_EXPLAIN,
+    BENCH = COMMAND_BENCH,
+    SERVE = COMMAND_SERVE,
+    REQUEST = IN_REQUESTS,
+};
 
 const option_group option_groups[] = {
 #define GROUP(id, title, commands) {title, commands, (option_id)FIRST_##id},

@@ -35,7 +35,14 @@ enum {
     DEFAULT_VARIES = 1 << 4, /* with another option, so the table's is not used */
 };
 
-enum { COMMAND_RUN = 1, COMMAND_CHECK = 2, COMMAND_EXPLAIN = 4, COMMAND_BENCH = 8 };
+enum {
+    COMMAND_RUN = 1 << 0,
+    COMMAND_CHECK = 1 << 1,
+    COMMAND_EXPLAIN = 1 << 2,
+    COMMAND_BENCH = 1 << 3,
+    COMMAND_SERVE = 1 << 4,
+    IN_REQUESTS = 1 << 5,
+};
 
 typedef struct {
     const char *name;

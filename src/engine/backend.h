@@ -15,10 +15,30 @@ typedef struct {
 /* A sequence's slots for checkpoints. That for drafts is saved far more often than the others. */
 enum { CHECKPOINT_DRAFT = 0, CHECKPOINTS = 3 };
 
+/* Each part is empty if the model has none, and lasts as long as the back end. */
+typedef struct {
+    slice source; /* of the chat template */
+    slice bos, eos;
+} chat_format;
+
+/* What clients are told of the model. */
+typedef struct {
+    int64_t vocab_type, trained_context, width, parameters, bytes;
+} model_facts;
+
+/* How to tokenise. With none of these, the tokens spell the text exactly. */
+enum {
+    TOKENIZE_PROMPT = 1 << 0, /* add what the model expects around a prompt, such as BOS, once */
+    TOKENIZE_START = 1 << 1,  /* start as the model's tokenizer does, which may add a space */
+    TOKENIZE_PLAIN = 1 << 2,  /* spell control tokens out as text, and start as above */
+};
+
 typedef struct backend backend;
 
 struct backend {
     const reins_vocab *vocab;
+    chat_format chat;
+    model_facts facts;
     int32_t context_size;   /* tokens that one sequence may hold */
     int32_t batch_size;     /* most entries in one decode */
     int32_t sequence_count; /* sequences are numbered from 0 */
@@ -26,9 +46,9 @@ struct backend {
     int32_t free_depth;     /* last tokens that `truncate` can be expected to drop, or INT32_MAX */
     float token_cost;       /* what one more token adds to a pass of one; never from a clock */
 
-    /* Appends the tokens of `text` to `tokens`, special ones recognised. A prompt also gets what
-     * the model expects around one, such as BOS, once. Other text gets nothing added. */
-    reins_status (*tokenize)(backend *self, slice text, bool is_prompt, token_list *tokens,
+    /* Appends the tokens of `text` to `tokens`, special ones recognised. Any thread may call
+     * it at any time. */
+    reins_status (*tokenize)(backend *self, slice text, unsigned how, token_list *tokens,
                              reins_error *error);
 
     /* One forward pass, which is over when this returns. */

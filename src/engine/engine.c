@@ -75,6 +75,15 @@ static reins_status equip(engine *self, job *fresh, const job_request *request) 
                : error_memory(&fresh->error);
 }
 
+bool engine_has_room(const engine *self, const job_request *request) {
+    for (int32_t i = 0; i < self->model->sequence_count; i++) {
+        if (!self->jobs[i].generation && (request->pinned == 0 || request->pinned == i + 1)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 reins_status engine_start(engine *self, const job_request *request, job **started,
                           reins_error *error) {
     const token_list *prompt = request->prompt;
@@ -100,6 +109,7 @@ reins_status engine_start(engine *self, const job_request *request, job **starte
         .in_prompt = true,
         .since = clock_ms(),
         .on_text = request->on_text,
+        .on_token = request->on_token,
         .user = request->user,
     };
     reins_status status = equip(self, fresh, request);
@@ -120,13 +130,24 @@ void engine_retire(job *done) {
     *done = (job){0};
 }
 
-static void deliver(job *from) {
+static int32_t released_of(const job *running) {
+    return running->generation->record.released;
+}
+
+static void deliver_text(job *from, int32_t tokens) {
     slice text;
     reins_part part;
-    while ((text.bytes = reins_generation_release_part(from->generation, &text.size, &part)) &&
-           text.size > 0) {
+    while ((text = outbox_take_part(&from->generation->unread, tokens, &part)).size > 0) {
         from->on_text(from->user, text, part);
     }
+}
+
+static void deliver(job *from) {
+    while (from->on_token && from->told < released_of(from)) {
+        deliver_text(from, from->told + 1);
+        from->on_token(from->user, from->generation, from->told++);
+    }
+    deliver_text(from, INT32_MAX);
     *(from->in_prompt ? &from->stats.prompt_ms : &from->stats.generate_ms) =
         clock_ms() - from->since;
 }
@@ -137,10 +158,6 @@ void engine_cancel(job *running) {
         running->finish = REINS_FINISH_CANCELLED;
         deliver(running);
     }
-}
-
-static int32_t released_of(const job *running) {
-    return running->generation->record.released;
 }
 
 /* Guesses at the tokens that follow the job's, up to `room` of them. */

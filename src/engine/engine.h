@@ -10,6 +10,9 @@
 /* Gets each released piece of text. */
 typedef void (*text_sink)(void *user, slice text, reins_part part);
 
+/* Told of each released token, after its text, which then comes a token at a time. */
+typedef void (*token_sink)(void *user, const reins_generation *generation, int32_t position);
+
 typedef struct {
     const reins_rules *rules; /* must outlive the job */
     const reins_options *options;
@@ -18,10 +21,14 @@ typedef struct {
     reins_trace_sink on_trace; /* may be NULL */
     void *user;
     const grammar *grammar; /* may be NULL; must outlive the job */
+    token_sink on_token;    /* may be NULL */
+    bool reuses;            /* what a sequence holds of the prompt from an earlier job */
+    int32_t pinned;         /* 1 more than the only sequence that will do, or 0 */
 } job_request;
 
 typedef struct {
     int64_t forward_passes; /* after the prompt */
+    int32_t cached;         /* tokens of the prompt that weren't decoded again */
     double prompt_ms, generate_ms;
     double control_ms; /* the part of generate_ms that libreins took */
 } job_stats;
@@ -45,6 +52,8 @@ typedef struct {
     bool in_batch, in_prompt;
     double since; /* when the prompt, and then generation, began */
     text_sink on_text;
+    token_sink on_token;
+    int32_t told; /* tokens that it has been told of */
     void *user;
 } job;
 
@@ -64,6 +73,9 @@ typedef struct {
  * otherwise has the same vocabulary and as many sequences. */
 reins_status engine_init(engine *self, backend *model, backend *small, reins_error *error);
 void engine_free(engine *self);
+
+/* Whether engine_start would find a sequence for the request. With no job in any, it does. */
+bool engine_has_room(const engine *self, const job_request *request);
 
 /* Starts a job on a free sequence. It is the caller's until engine_retire. */
 reins_status engine_start(engine *self, const job_request *request, job **started,

@@ -6,9 +6,9 @@ static scripted_model *model_of(backend *table) {
     return (scripted_model *)table;
 }
 
-static reins_status tokenize(backend *table, slice text, bool is_prompt, token_list *tokens,
+static reins_status tokenize(backend *table, slice text, unsigned how, token_list *tokens,
                              reins_error *error) {
-    (void)is_prompt;
+    (void)how;
     return vocab_spell(table->vocab, text, tokens, error);
 }
 
@@ -134,7 +134,12 @@ static void take_event(void *user, const char *json, size_t size) {
 job_request request_for(const reins_rules *rules, const reins_options *options,
                         const token_list *prompt, result *out) {
     *out = (result){0};
-    return (job_request){rules, options, prompt, result_add_text, take_event, out, NULL};
+    return (job_request){.rules = rules,
+                         .options = options,
+                         .prompt = prompt,
+                         .on_text = result_add_text,
+                         .on_trace = take_event,
+                         .user = out};
 }
 
 void result_collect(result *out, const job *done) {

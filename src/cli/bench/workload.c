@@ -76,7 +76,8 @@ reins_status workload_record(backend *model, float *rows, reins_error *error) {
         "bucket asked her where she was going. \"North,\" she said, \"as far as the boat goes, and "
         "then a little further on foot.\"";
     token_list tokens = {0};
-    reins_status status = model->tokenize(model, slice_of(paragraph), true, &tokens, error);
+    reins_status status =
+        model->tokenize(model, slice_of(paragraph), TOKENIZE_PROMPT, &tokens, error);
     if (status == REINS_OK) {
         status = record_tokens(model, &tokens, rows, error);
     }

@@ -13,9 +13,7 @@ static bool label(outbox *self) {
     if (self->text.count == end_of(self, self->pieces.count)) {
         return true;
     }
-    outbox_piece piece = {self->text.count, parts[self->kind]};
-    self->pieces.count -=
-        self->pieces.count > self->taken && array_last(&self->pieces)->part == piece.part;
+    outbox_piece piece = {self->text.count, parts[self->kind], self->token};
     return array_push(&self->pieces, piece);
 }
 
@@ -49,16 +47,15 @@ bool outbox_add(outbox *self, const reasoning_cursor *source, token_place from, 
     text_run run;
     for (int32_t index = from.token; added && reasoning_next_run(source, &from, limit, &run);
          index = from.token) {
+        self->token = index;
         added = add_run(self, run, !vocab_is(source->vocab, source->tokens->at[index], unshown));
     }
     if (added && (!ending || add_bytes(self, (slice){"", 0}, true))) {
+        self->end = limit;
         return true;
     }
     self->text.count = before.text.count;
     self->pieces.count = before.pieces.count;
-    if (self->pieces.count > 0) {
-        array_last(&self->pieces)->end = self->text.count;
-    }
     self->decoder = before.decoder;
     self->kind = before.kind;
     return false;
@@ -75,10 +72,14 @@ static slice take(outbox *self, size_t pieces) {
     return (slice){self->text.at + start, end - start};
 }
 
-slice outbox_take_piece(outbox *self, reins_part *part) {
-    bool any = self->taken < self->pieces.count;
-    *part = any ? self->pieces.at[self->taken].part : REINS_PART_ANSWER;
-    return take(self, self->taken + any);
+slice outbox_take_part(outbox *self, int32_t tokens, reins_part *part) {
+    size_t end = self->taken;
+    *part = end < self->pieces.count ? self->pieces.at[end].part : REINS_PART_ANSWER;
+    while (end < self->pieces.count && self->pieces.at[end].part == *part &&
+           self->pieces.at[end].token < tokens) {
+        end++;
+    }
+    return take(self, end);
 }
 
 slice outbox_take_all(outbox *self) {

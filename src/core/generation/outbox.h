@@ -8,6 +8,7 @@
 typedef struct {
     size_t end; /* in `text` */
     reins_part part;
+    int32_t token; /* that spells it, or finishes its character */
 } outbox_piece;
 
 /* Zeroed, it is empty. */
@@ -17,7 +18,9 @@ typedef struct {
     size_t taken; /* pieces */
 
     utf8_decoder decoder;
-    text_kind kind; /* of the bytes in the decoder */
+    text_kind kind;  /* of the bytes in the decoder */
+    int32_t token;   /* the last that was read */
+    token_place end; /* of all that was added */
 } outbox;
 
 /* Adds what the tokens spell from `from` up to `limit`. With `ending`, gives up a character that is
@@ -25,8 +28,9 @@ typedef struct {
 bool outbox_add(outbox *self, const reasoning_cursor *source, token_place from, token_place limit,
                 bool shows_hidden, bool ending);
 
-/* Takes the next piece, or all that are left. A NUL follows the last. */
-slice outbox_take_piece(outbox *self, reins_part *part);
+/* Takes the next text that is all of one part and from the first `tokens` tokens, or all that is
+ * left. A NUL follows the last. */
+slice outbox_take_part(outbox *self, int32_t tokens, reins_part *part);
 slice outbox_take_all(outbox *self);
 
 void outbox_free(outbox *self);

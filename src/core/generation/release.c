@@ -98,7 +98,7 @@ const char *reins_generation_release(reins_generation *generation, size_t *size)
 
 const char *reins_generation_release_part(reins_generation *generation, size_t *size,
                                           reins_part *part) {
-    slice text = outbox_take_piece(&generation->unread, part);
+    slice text = outbox_take_part(&generation->unread, INT32_MAX, part);
     *size = text.size;
     return text.bytes;
 }

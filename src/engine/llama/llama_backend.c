@@ -10,9 +10,9 @@
 
 #include <assert.h>
 
-static reins_status tokenize(backend *self, slice text, bool is_prompt, token_list *tokens,
+static reins_status tokenize(backend *self, slice text, unsigned how, token_list *tokens,
                              reins_error *error) {
-    return tokenizer_append(&((backend_state *)self)->tokenizer, text, is_prompt, tokens, error);
+    return tokenizer_append(&((backend_state *)self)->tokenizer, text, how, tokens, error);
 }
 
 static void fill_batch(struct llama_batch *batch, const batch_entry *entries, int32_t count) {
@@ -80,6 +80,24 @@ static void close_backend(backend *self) {
     free(state);
 }
 
+static slice text_of(const text_tokenizer *tokenizer, llama_token token) {
+    return token == LLAMA_TOKEN_NULL ? slice_of("") : pieces_text(&tokenizer->table, token);
+}
+
+static void describe(backend_state *state) {
+    const text_tokenizer *tokenizer = &state->tokenizer;
+    const struct llama_model *model = state->model.llama;
+    const char *source = metadata_chat_template(&state->model.metadata);
+    state->table.chat = (chat_format){.source = slice_of(source ? source : ""),
+                                      .bos = text_of(tokenizer, llama_vocab_bos(tokenizer->vocab)),
+                                      .eos = text_of(tokenizer, llama_vocab_eos(tokenizer->vocab))};
+    state->table.facts = (model_facts){.vocab_type = llama_vocab_type(tokenizer->vocab),
+                                       .trained_context = llama_model_n_ctx_train(model),
+                                       .width = llama_model_n_embd(model),
+                                       .parameters = (int64_t)llama_model_n_params(model),
+                                       .bytes = (int64_t)llama_model_size(model)};
+}
+
 static reins_status open_vocabulary(backend_state *state, const llama_backend_request *request,
                                     reins_error *error) {
     TRY(model_load(&state->model, request, error));
@@ -90,6 +108,7 @@ static reins_status open_vocabulary(backend_state *state, const llama_backend_re
         reins_vocab_new(tokenizer->table.pieces.at, (int32_t)tokenizer->table.pieces.count,
                         tokenizer_spell, tokenizer, error);
     state->table.vocab = state->vocab;
+    describe(state);
     return state->vocab ? REINS_OK : error->status;
 }
 
@@ -143,17 +162,4 @@ reins_status llama_backend_open(const llama_backend_request *request, backend **
     }
     *opened = &state->table;
     return REINS_OK;
-}
-
-static slice text_of(const text_tokenizer *tokenizer, llama_token token) {
-    return token == LLAMA_TOKEN_NULL ? slice_of("") : pieces_text(&tokenizer->table, token);
-}
-
-chat_format llama_backend_chat_format(const backend *self) {
-    const backend_state *state = (const backend_state *)self;
-    const text_tokenizer *tokenizer = &state->tokenizer;
-    const char *source = metadata_chat_template(&state->model.metadata);
-    return (chat_format){.source = slice_of(source ? source : ""),
-                         .bos = text_of(tokenizer, llama_vocab_bos(tokenizer->vocab)),
-                         .eos = text_of(tokenizer, llama_vocab_eos(tokenizer->vocab))};
 }

@@ -31,12 +31,4 @@ reins_status llama_backend_check_draft(const backend *self, const backend *draft
  * that can't be used gets a note. */
 void llama_backend_default_settings(const backend *self, reins_options *options);
 
-/* Each part is empty if the model has none, and lasts as long as the back end. */
-typedef struct {
-    slice source; /* of the chat template */
-    slice bos, eos;
-} chat_format;
-
-chat_format llama_backend_chat_format(const backend *self);
-
 #endif

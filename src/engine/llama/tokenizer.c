@@ -10,13 +10,14 @@ enum { WORD_BYTES_MAX = 4096, TEXT_BYTES_MAX = 1 << 30 };
 
 /* ---- Text that libllama can take. These return false if memory runs out. ---- */
 
-static bool append_as_is(const text_tokenizer *self, slice text, token_list *tokens) {
+static bool append_parsed(const text_tokenizer *self, slice text, bool finds_special,
+                          token_list *tokens) {
     for (int32_t room = (int32_t)text.size + 8;;) {
         if (!array_room(tokens, (size_t)room)) {
             return false;
         }
         int32_t count = llama_tokenize(self->vocab, text.bytes, (int32_t)text.size,
-                                       tokens->at + tokens->count, room, false, true);
+                                       tokens->at + tokens->count, room, false, finds_special);
         if (count >= 0) {
             tokens->count += (size_t)count;
             return true;
@@ -26,6 +27,10 @@ static bool append_as_is(const text_tokenizer *self, slice text, token_list *tok
         }
         room = -count;
     }
+}
+
+static bool append_as_is(const text_tokenizer *self, slice text, token_list *tokens) {
+    return append_parsed(self, text, true, tokens);
 }
 
 /* Whether the tokens from `first` on spell `text` and no more. */
@@ -172,14 +177,15 @@ static reins_status append_byte(const text_tokenizer *self, uint8_t byte, token_
     return array_push(tokens, self->table.of_byte[byte]) ? REINS_OK : error_memory(error);
 }
 
-/* A prompt starts as the model's own tokenizer would start it, with any space that this adds. */
-static reins_status append_text(const text_tokenizer *self, slice text, bool is_prompt,
+static reins_status append_text(const text_tokenizer *self, slice text, unsigned how,
                                 token_list *tokens, reins_error *error) {
-    for (bool as_is = is_prompt; text.size > 0; as_is = false) {
+    bool is_plain = how & TOKENIZE_PLAIN;
+    for (bool as_is = how != 0; text.size > 0; as_is = is_plain) {
         slice part = {text.bytes, safe_prefix(self, text)};
         if (part.size == 0) {
             TRY(append_byte(self, (uint8_t)text.bytes[0], tokens, error));
-        } else if (!(as_is ? append_as_is : append_exactly)(self, part, tokens)) {
+        } else if (as_is ? !append_parsed(self, part, !is_plain, tokens)
+                         : !append_exactly(self, part, tokens)) {
             return error_memory(error);
         }
         text = slice_from(text, MAX(part.size, 1));
@@ -187,8 +193,8 @@ static reins_status append_text(const text_tokenizer *self, slice text, bool is_
     return REINS_OK;
 }
 
-static reins_status append_prompt(const text_tokenizer *self, slice text, token_list *tokens,
-                                  reins_error *error) {
+static reins_status append_prompt(const text_tokenizer *self, slice text, unsigned how,
+                                  token_list *tokens, reins_error *error) {
     reins_token bos = llama_vocab_bos(self->vocab);
     /* An empty prompt gets BOS too, because a model needs some token to go on from. */
     if (bos != LLAMA_TOKEN_NULL && (llama_vocab_get_add_bos(self->vocab) || text.size == 0)) {
@@ -200,17 +206,17 @@ static reins_status append_prompt(const text_tokenizer *self, slice text, token_
             return error_memory(error);
         }
     }
-    return append_text(self, text, true, tokens, error);
+    return append_text(self, text, how, tokens, error);
 }
 
-reins_status tokenizer_append(const text_tokenizer *self, slice text, bool is_prompt,
+reins_status tokenizer_append(const text_tokenizer *self, slice text, unsigned how,
                               token_list *tokens, reins_error *error) {
     if (text.size > TEXT_BYTES_MAX) {
         return error_input(error, "the text is larger than %d MiB", TEXT_BYTES_MAX >> 20);
     }
     size_t first = tokens->count;
-    reins_status status = is_prompt ? append_prompt(self, text, tokens, error)
-                                    : append_text(self, text, false, tokens, error);
+    reins_status status = how & TOKENIZE_PROMPT ? append_prompt(self, text, how, tokens, error)
+                                                : append_text(self, text, how, tokens, error);
     if (status != REINS_OK) {
         tokens->count = first;
     }
@@ -220,7 +226,7 @@ reins_status tokenizer_append(const text_tokenizer *self, slice text, bool is_pr
 int32_t tokenizer_spell(void *user, const char *text, size_t size, reins_token *tokens,
                         int32_t capacity) {
     token_list list = {0};
-    bool fits = tokenizer_append(user, (slice){text, size}, false, &list, NULL) == REINS_OK &&
+    bool fits = tokenizer_append(user, (slice){text, size}, 0, &list, NULL) == REINS_OK &&
                 (int64_t)list.count <= capacity;
     for (size_t i = 0; fits && i < list.count; i++) {
         tokens[i] = list.at[i];

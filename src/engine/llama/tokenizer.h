@@ -11,7 +11,7 @@ typedef struct {
 } text_tokenizer;
 
 /* As a back end's `tokenize`. On failure `tokens` holds what it held before. */
-reins_status tokenizer_append(const text_tokenizer *self, slice text, bool is_prompt,
+reins_status tokenizer_append(const text_tokenizer *self, slice text, unsigned how,
                               token_list *tokens, reins_error *error);
 
 /* A reins_tokenizer, whose `user` is a text_tokenizer. */
