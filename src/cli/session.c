@@ -67,9 +67,15 @@ static reins_status find_draft_model(const invocation *call, buffer *path, reins
 }
 
 static llama_backend_request request_for(const invocation *call, const char *path) {
+    enum { USUAL_SLOTS = 4 };
+    const reins_options *options = call->options;
+    int32_t slots = call->command->bit == COMMAND_SERVE ? options_int(options, OPT_parallel) : 1;
+    bool is_unified =
+        options->given[OPT_kv_unified] ? options_on(options, OPT_kv_unified) : slots <= 0;
     return (llama_backend_request){.path = path,
-                                   .options = call->options,
-                                   .sequence_count = 1,
+                                   .options = options,
+                                   .sequence_count = slots > 0 ? slots : USUAL_SLOTS,
+                                   .is_unified = is_unified,
                                    .interrupted = call->interrupted,
                                    .note = report_note};
 }
@@ -109,13 +115,15 @@ static reins_status blame_draft(reins_status status, reins_error *error) {
     return status;
 }
 
-/* With a `context_size` of 0, only its vocabulary. */
-static reins_status open_draft(const invocation *call, const char *path, int32_t context_size,
+/* With the context of `large`. Without that, only its vocabulary. */
+static reins_status open_draft(const invocation *call, const char *path, const backend *large,
                                backend **opened, reins_error *error) {
-    reins_options options = draft_options_of(call->options, context_size);
     llama_backend_request request = request_for(call, path);
+    int32_t parts = request.is_unified ? 1 : request.sequence_count;
+    reins_options options =
+        draft_options_of(call->options, large ? large->context_size * parts : 0);
     request.options = &options;
-    request.vocab_only = context_size == 0;
+    request.vocab_only = !large;
     request.is_draft = true;
     return blame_draft(llama_backend_open(&request, opened, error), error);
 }
@@ -131,7 +139,7 @@ static reins_status compare_vocabularies(const invocation *call, const char *pat
     backend *small = NULL;
     reins_status status = llama_backend_open(&request, &large, error);
     if (status == REINS_OK) {
-        status = open_draft(call, draft_path, 0, &small, error);
+        status = open_draft(call, draft_path, NULL, &small, error);
     }
     if (status == REINS_OK) {
         status = blame_draft(llama_backend_check_draft(large, small, error), error);
@@ -150,7 +158,7 @@ static reins_status open_pair(session *self, invocation *call, buffer *path, buf
     if (!self->model->can_rewind) {
         return REINS_OK; /* so nothing is drafted */
     }
-    TRY(open_draft(call, draft_path->at, self->model->context_size, &self->draft_model, error));
+    TRY(open_draft(call, draft_path->at, self->model, &self->draft_model, error));
     if (!self->draft_model->can_rewind) {
         report("warning: the draft model can't take tokens back, so it is left out");
         close_model(self->draft_model);

@@ -42,6 +42,7 @@ struct backend {
     int32_t context_size;   /* tokens that one sequence may hold */
     int32_t batch_size;     /* most entries in one decode */
     int32_t sequence_count; /* sequences are numbered from 0 */
+    bool shares_context;    /* `context_size` is also the most that they may hold together */
     bool can_rewind;        /* false where the model can neither truncate nor restore */
     int32_t free_depth;     /* last tokens that `truncate` can be expected to drop, or INT32_MAX */
     float token_cost;       /* what one more token adds to a pass of one; never from a clock */

@@ -131,6 +131,7 @@ static void walk(dice *from) {
 
 static void walk_with(int32_t sequence_count, bool on_device) {
     reins_options *options = options_from_words(arguments + 2);
+    options->number[OPT_ctx_size] *= sequence_count;
     model = open_model(arguments[1], options, sequence_count);
     set_option(options, "spec_type", "none");
     twin = open_model(arguments[1], options, 1);

@@ -9,7 +9,7 @@
 /* `tokens` are all that the sequence holds, the prompt first. */
 typedef void (*logits_function)(const void *user, const token_list *tokens, float *logits);
 
-enum { SEQUENCES_MAX = 4 };
+enum { SEQUENCES_MAX = 16 };
 
 typedef struct scripted_model {
     backend table;

@@ -91,7 +91,10 @@ reins_status context_read_options(const llama_backend_request *request,
     params->n_threads = threads > 0 ? threads : MIN(machine_cores(), GGML_MAX_N_THREADS);
     params->n_threads_batch = batch_threads > 0 ? batch_threads : params->n_threads;
     params->n_seq_max = (uint32_t)MAX(1, request->sequence_count);
-    params->n_batch = (uint32_t)options_int(options, OPT_batch_size);
+    params->kv_unified = request->is_unified && params->n_seq_max > 1;
+    /* libllama sets aside a row of logits for each sequence, and asserts that a batch has as many.
+     */
+    params->n_batch = MAX((uint32_t)options_int(options, OPT_batch_size), params->n_seq_max);
     params->n_ubatch = (uint32_t)options_int(options, OPT_ubatch_size);
     /* With several sequences libllama splits and reorders batches, and which snapshots it has
      * filled can't be told from outside. */
@@ -116,7 +119,7 @@ static uint32_t affordable_snapshots(const loaded_model *model,
 
 static struct llama_context *create(const loaded_model *model, struct llama_context_params params,
                                     int32_t size) {
-    params.n_ctx = (uint32_t)size * params.n_seq_max;
+    params.n_ctx = (uint32_t)size * context_size_parts(&params);
     log_forget();
     return llama_init_from_model(model->llama, params);
 }
@@ -138,6 +141,7 @@ reins_status context_open(const loaded_model *model, struct llama_context_params
     if (chooses) {
         *size = context_size_choose(model, &params);
     } else {
+        TRY(context_size_split(&params, size, error));
         TRY(context_size_check(model, &params, *size, error));
     }
     *context = create(model, params, *size);
@@ -161,7 +165,8 @@ reins_status context_open(const loaded_model *model, struct llama_context_params
     log_detail("threads = %d, threads_batch = %d", llama_n_threads(*context),
                llama_n_threads_batch(*context));
     if (chooses) {
-        log_note("%s, with a context of %d tokens (-c changes it)", model->name, *size);
+        log_note("%s, with a context of %d tokens%s (-c changes it)", model->name, *size,
+                 context_size_parts(&params) > 1 ? " for each slot" : "");
     }
     return REINS_OK;
 }

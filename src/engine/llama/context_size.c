@@ -26,7 +26,7 @@ static double layer_bytes(const loaded_model *model, const struct llama_context_
         return 0;
     }
     /* libllama reports the first layer's heads, and a hybrid's first layer may have none. */
-    return fmax(1, llama_model_n_head_kv(model->llama)) * params->n_seq_max *
+    return fmax(1, llama_model_n_head_kv(model->llama)) * context_size_parts(params) *
            (head_bytes(model, "attention.key_length", params->type_k) +
             head_bytes(model, "attention.value_length", params->type_v));
 }
@@ -62,6 +62,17 @@ int32_t context_size_choose(const loaded_model *model, const struct llama_contex
     return trained > 0 ? MIN(size, trained) : size;
 }
 
+reins_status context_size_split(const struct llama_context_params *params, int32_t *size,
+                                reins_error *error) {
+    int32_t parts = (int32_t)context_size_parts(params);
+    if (parts > 1 && *size / parts < 2) {
+        return error_input(error, "a context of %d tokens is too small for %d slots; raise -c",
+                           *size, parts);
+    }
+    *size /= parts;
+    return REINS_OK;
+}
+
 /* These look each position up in a table, and libllama aborts on one past its end. */
 static bool has_learned_positions(const loaded_model *model) {
     char architecture[METADATA_TEXT_MAX];
@@ -81,7 +92,7 @@ reins_status context_size_check(const loaded_model *model,
      * kernel would kill us there. One layer is a bound that never refuses a size that fits. */
     double least = layer_bytes(model, params) * size;
     double memory = machine_free_memory() + model->gpus.free_memory;
-    if (least > memory || (double)size * params->n_seq_max > INT32_MAX - CONTEXT_STEP) {
+    if (least > memory || (double)size * context_size_parts(params) > INT32_MAX - CONTEXT_STEP) {
         return error_input(error, "a context of %d tokens doesn't fit in memory; lower -c", size);
     }
     if (trained > 0 && size > trained && params->rope_freq_scale == 0) {

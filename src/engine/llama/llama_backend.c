@@ -129,6 +129,9 @@ static reins_status open_whole(backend_state *state, const llama_backend_request
     TRY(open_vocabulary(state, request, error));
     TRY(adapters_load(&state->adapters, state->model.llama, request->options, error));
     state->table.sequence_count = (int32_t)params.n_seq_max;
+    /* A recurrent state takes the same room at any length. */
+    state->table.shares_context =
+        params.kv_unified && !llama_model_is_recurrent(state->model.llama);
     state->table.context_size = options_int(request->options, OPT_ctx_size);
     TRY(context_open(&state->model, params, &state->table.context_size, &state->context, error));
     TRY(adapters_apply(&state->adapters, state->context, error));

@@ -12,6 +12,7 @@ typedef struct {
     bool vocab_only;              /* no weights and no context: only `vocab` and `tokenize` work */
     bool is_draft;                /* it writes drafts for a model that is already open */
     int32_t sequence_count;
+    bool is_unified; /* the sequences share `ctx_size`; otherwise it is split between them */
     /* Loading and decoding fail soon after this becomes nonzero. May be NULL. */
     const volatile sig_atomic_t *interrupted;
     /* Gets what a user should know, a line at a time: the context chosen, a slow build. */

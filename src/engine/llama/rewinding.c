@@ -30,7 +30,7 @@ static void note_memory(const backend_state *state) {
 reins_status rewinding_prepare(backend_state *state, const struct llama_context_params *params,
                                reins_error *error) {
     backend *table = &state->table;
-    state->truncation = truncation_of(state->context, params->swa_full);
+    state->truncation = truncation_of(state->context, params);
     table->free_depth = state->truncation.free_depth;
     table->can_rewind = true;
     if (table->free_depth == INT32_MAX) {

@@ -2,7 +2,8 @@
 
 #include "engine/llama/context_size.h"
 
-truncation truncation_of(const struct llama_context *context, bool swa_full) {
+truncation truncation_of(const struct llama_context *context,
+                         const struct llama_context_params *params) {
     const struct llama_model *model = llama_get_model(context);
     truncation self = {.memory = llama_get_memory(context),
                        .is_recurrent =
@@ -12,8 +13,9 @@ truncation truncation_of(const struct llama_context *context, bool swa_full) {
     if (self.window > 0) {
         int64_t spare = llama_n_ubatch(context);
         int64_t all = llama_n_ctx_seq(context);
-        int64_t cells = (self.window + spare + CONTEXT_STEP - 1) / CONTEXT_STEP * CONTEXT_STEP;
-        self.window_cells = (int32_t)(swa_full ? all : MIN(cells, all));
+        int64_t windows = (int64_t)self.window * (params->kv_unified ? params->n_seq_max : 1);
+        int64_t cells = (windows + spare + CONTEXT_STEP - 1) / CONTEXT_STEP * CONTEXT_STEP;
+        self.window_cells = (int32_t)(params->swa_full ? all : MIN(cells, all));
         self.free_depth = self.window_cells < all ? (int32_t)spare : INT32_MAX;
     }
     if (self.is_recurrent) {

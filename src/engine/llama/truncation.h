@@ -18,12 +18,13 @@ typedef struct {
     llama_memory_t memory;
     bool is_recurrent;    /* in some layers or all */
     int32_t window;       /* of those layers that have one, or 0 */
-    int32_t window_cells; /* tokens that their cache has room for */
+    int32_t window_cells; /* the most tokens that a sequence has in their cache */
     int32_t free_depth;   /* as the back end's */
     int32_t covered;      /* last tokens whose earlier states are in the snapshots now */
 } truncation;
 
-truncation truncation_of(const struct llama_context *context, bool swa_full);
+truncation truncation_of(const struct llama_context *context,
+                         const struct llama_context_params *params);
 
 /* After each batch that was decoded, with its size. After any other change of state, with 0. */
 void truncation_follow(truncation *self, int32_t batch_size);
