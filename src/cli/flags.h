@@ -4,7 +4,8 @@
 
 #include "cli/command.h"
 
-/* Reads the arguments after the command's name, and the script and list files that they name. */
+/* Reads the arguments after the command's name, and the script and list files that they name.
+ * For `serve` it also reads llama-server's environment variables. */
 reins_status flags_read(invocation *call, char **arguments, reins_error *error);
 
 /* Makes a file the script. */

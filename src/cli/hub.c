@@ -197,6 +197,10 @@ static reins_status fill_folder(const fetch *self, reins_error *error) {
 static reins_status download(fetch *self, reins_error *error) {
     json_t *listing;
     char lock_path[HUB_PATH_MAX];
+    if (hub_setting("REINS_OFFLINE")) {
+        return error_input(error, "%s is not in the cache, and Reins was told to stay offline",
+                           self->repo);
+    }
     TRY(hub_list(&self->client, &listing, error));
     TRY(resolve(self, listing, error));
     TRY(join(lock_path, self->folder, ".lock", error));

@@ -38,6 +38,10 @@ static void print_usage(FILE *to) {
     (void)fputs("\n`reins COMMAND --help` lists a command's options.\n", to);
 }
 
+static void print_version(void) {
+    printf("reins %s\n", reins_version());
+}
+
 static reins_status perform(invocation *call, char **arguments, reins_error *error) {
     if (!call->options) {
         return error_memory(error);
@@ -48,6 +52,8 @@ static reins_status perform(invocation *call, char **arguments, reins_error *err
         printf("Usage: reins %s [options]%s%s\n  %s\n", asked->name, asked->operands ? " " : "",
                asked->operands ? asked->operands : "", asked->summary);
         help_print_options(asked->bit);
+    } else if (options_on(call->options, OPT_version)) {
+        print_version();
     } else {
         TRY(call->command->run(call, error));
     }
@@ -83,7 +89,7 @@ int main(int argc, char **argv) {
         }
     }
     if (strcmp(argv[1], "--version") == 0) {
-        printf("reins %s\n", reins_version());
+        print_version();
         return 0;
     }
     if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
