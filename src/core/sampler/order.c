@@ -63,7 +63,9 @@ static bool is_letters(slice word) {
     return find(word) == SAMPLER_COUNT;
 }
 
-static reins_status add(sampler_order *self, slice name, reins_error *error) {
+/* `names` has the name that each member was added by. */
+static reins_status add(sampler_order *self, slice name, slice names[SAMPLER_COUNT],
+                        reins_error *error) {
     sampler_id id = find(name);
     if (id == SAMPLER_COUNT) {
         return error_input(
@@ -73,8 +75,12 @@ static reins_status add(sampler_order *self, slice name, reins_error *error) {
             EXCERPT(name.bytes, name.size));
     }
     if (order_has(self, id)) {
-        return error_input(error, "the sampler %s is named twice", samplers[id].name);
+        /* A new SillyTavern lists both typ_p and typical_p, for servers old and new. */
+        return slice_is_name(name, names[id])
+                   ? error_input(error, "the sampler %s is named twice", samplers[id].name)
+                   : REINS_OK;
     }
+    names[id] = name;
     self->at[self->count++] = id;
     self->members |= 1U << id;
     return REINS_OK;
@@ -83,12 +89,13 @@ static reins_status add(sampler_order *self, slice name, reins_error *error) {
 reins_status order_parse(sampler_order *self, slice text, reins_error *error) {
     *self = (sampler_order){0};
     text = slice_trim(text);
+    slice names[SAMPLER_COUNT] = {0};
     bool letters = is_letters(text);
     for (size_t i = 0; letters && i < text.size; i++) {
-        TRY(add(self, (slice){text.bytes + i, 1}, error));
+        TRY(add(self, (slice){text.bytes + i, 1}, names, error));
     }
     for (slice name; !letters && slice_split(&text, ";, ", &name);) {
-        TRY(name.size > 0 ? add(self, name, error) : REINS_OK);
+        TRY(name.size > 0 ? add(self, name, names, error) : REINS_OK);
     }
     if (!order_has(self, SAMPLER_SEQREP)) {
         memmove(self->at + 1, self->at, (size_t)self->count++ * sizeof *self->at);
