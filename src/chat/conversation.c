@@ -14,8 +14,7 @@ static bool set_text(json_t *object, const char *key, slice text) {
     return json_object_set_new(object, key, json_stringn(text.bytes, text.size)) == 0;
 }
 
-/* Clients and templates have three names for a message's reasoning. */
-static json_t *reasoning_of(const json_t *message) {
+json_t *conversation_reasoning_of(const json_t *message) {
     static const char *const names[] = {"reasoning_content", "thinking", "reasoning"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         json_t *found = json_object_get(message, names[i]);
@@ -30,7 +29,7 @@ static json_t *reasoning_of(const json_t *message) {
  * both of the names that they read. */
 static json_t *tidy_message(json_t *message) {
     json_t *tidy = json_object();
-    json_t *reasoning = reasoning_of(message);
+    json_t *reasoning = conversation_reasoning_of(message);
     bool whole = tidy && (!reasoning || json_object_set(tidy, "thinking", reasoning) == 0);
     const char *key;
     json_t *value;
@@ -70,7 +69,7 @@ static reins_status append_mark(json_t *holder, const char *key, reins_error *er
 }
 
 /* Of content in parts, it is the last text that goes on. */
-static reins_status mark_prefill(json_t *message, reins_error *error) {
+static reins_status mark_content(json_t *message, reins_error *error) {
     if (!json_is_array(json_object_get(message, "content"))) {
         return append_mark(message, "content", error);
     }
@@ -83,6 +82,11 @@ static reins_status mark_prefill(json_t *message, reins_error *error) {
         last--;
     }
     return append_mark(json_array_get(parts, last - 1), "text", error);
+}
+
+static reins_status mark_reasoning(json_t *message, reins_error *error) {
+    TRY(append_mark(message, "thinking", error));
+    return append_mark(message, "reasoning_content", error);
 }
 
 static reins_status cut_at_mark(buffer *out, size_t start, reins_error *error) {
@@ -110,9 +114,10 @@ static reins_status fill_context(const conversation *self, json_t *context, rein
     }
     json_t *messages = json_object_get(context, "messages");
     TRY(add_messages(self->messages, messages, error));
-    if (self->ending == ENDING_PREFILL) {
-        TRY(mark_prefill(json_array_get(messages, json_array_size(messages) - 1), error));
-    }
+    json_t *last = json_array_get(messages, json_array_size(messages) - 1);
+    TRY(self->ending == ENDING_PREFILL     ? mark_content(last, error)
+        : self->ending == ENDING_REASONING ? mark_reasoning(last, error)
+                                           : REINS_OK);
     if ((self->bos.size > 0 && !set_text(context, "bos_token", self->bos)) ||
         (self->eos.size > 0 && !set_text(context, "eos_token", self->eos))) {
         return error_input(error, "the model's BOS or EOS token is not UTF-8 text");
@@ -131,7 +136,8 @@ reins_status conversation_render(const conversation *self, const chat_template *
     if (status == REINS_OK) {
         status = template_render(template, context, out, error);
     }
-    if (status == REINS_OK && self->ending == ENDING_PREFILL) {
+    if (status == REINS_OK &&
+        (self->ending == ENDING_PREFILL || self->ending == ENDING_REASONING)) {
         status = cut_at_mark(out, start, error);
     }
     json_decref(context);

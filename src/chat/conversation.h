@@ -5,9 +5,10 @@
 #include "chat/template.h"
 
 typedef enum {
-    ENDING_REPLY,   /* the assistant's next turn is opened */
-    ENDING_PREFILL, /* the last message is left open, for the model to go on with */
-    ENDING_CLOSED,  /* nothing follows the last message */
+    ENDING_REPLY,     /* the assistant's next turn is opened */
+    ENDING_PREFILL,   /* the last message is left open, for the model to go on with */
+    ENDING_REASONING, /* likewise, but it is its reasoning that goes on */
+    ENDING_CLOSED,    /* nothing follows the last message */
 } conversation_ending;
 
 /* Borrowed, and never changed. All but `messages` may be left zero. */
@@ -19,6 +20,9 @@ typedef struct {
     slice bos, eos;    /* how the model spells these tokens */
     conversation_ending ending;
 } conversation;
+
+/* A message's reasoning, under any of the three names that clients and templates use; or NULL. */
+json_t *conversation_reasoning_of(const json_t *message);
 
 /* Appends the prompt to `out`. */
 reins_status conversation_render(const conversation *self, const chat_template *template,

@@ -1,8 +1,10 @@
 #include "cli/grammar_choice.h"
 
+#include "chat/schema.h"
 #include "cli/report.h"
 #include "cli/session.h"
 #include "cli/text_file.h"
+#include "core/gbnf/gbnf.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -87,15 +89,13 @@ reins_status grammar_choice_compile(grammar_choice *self, const reins_vocab *voc
     if (!self->name) {
         return REINS_OK;
     }
-    reins_status status;
-    if (self->is_schema) {
-        TRY(schema_tokens_new(vocab, &self->schema_tokens, error));
-        status = schema_compile(source_of(self), self->schema_tokens, &self->compiled, error);
-    } else {
-        TRY(token_trie_build(&self->gbnf_tokens, vocab, error));
-        status = gbnf_compile(source_of(self), &self->gbnf_tokens, GBNF_CACHE_BYTES,
-                              &self->compiled, error);
+    self->compiler = constraint_compiler_new(vocab);
+    if (!self->compiler) {
+        return error_memory(error);
     }
+    reins_status status =
+        constraint_compile(self->compiler, self->is_schema ? CONSTRAINT_SCHEMA : CONSTRAINT_GBNF,
+                           source_of(self), &self->compiled, error);
     return reported(self, status, error);
 }
 
@@ -103,7 +103,6 @@ void grammar_choice_free(grammar_choice *self) {
     if (self->compiled) {
         self->compiled->free(self->compiled);
     }
-    schema_tokens_free(self->schema_tokens);
-    token_trie_free(&self->gbnf_tokens);
+    constraint_compiler_free(self->compiler);
     array_free(&self->source);
 }

@@ -2,8 +2,7 @@
 #ifndef REINS_GRAMMAR_CHOICE_H
 #define REINS_GRAMMAR_CHOICE_H
 
-#include "chat/schema.h"
-#include "core/gbnf/gbnf.h"
+#include "chat/constraint.h"
 #include "core/options.h"
 
 /* Zeroed, it holds nothing. It is to be freed whether or not the calls below worked. */
@@ -11,8 +10,7 @@ typedef struct {
     const char *name; /* the file or the flag; NULL if there is no grammar */
     bool is_schema;
     buffer source;
-    token_trie gbnf_tokens;
-    schema_tokens *schema_tokens;
+    constraint_compiler *compiler;
     grammar *compiled;
 } grammar_choice;
 

@@ -1,52 +1,22 @@
 #include "cli/turn.h"
 
-#include "chat/conversation.h"
+#include "chat/thinking.h"
 #include "cli/help.h"
 #include "cli/report.h"
 #include "cli/template_source.h"
-#include "core/reasoning/known.h"
 #include "core/slice.h"
 #include "core/utf8.h"
-
-/* The variable by which templates switch reasoning on and off. */
-static const char switch_name[] = "enable_thinking";
-
-static reins_status set_switch(const reins_options *options, json_t *variables,
-                               reins_error *error) {
-    const json_t *given = json_object_get(variables, switch_name);
-    bool on = options_chose(options, OPT_reasoning, "on");
-    bool is_auto = options_chose(options, OPT_reasoning, "auto");
-    if (given && !json_is_boolean(given)) {
-        return error_input(
-            error, "--chat-template-kwargs: %s must be true or false, without quotes", switch_name);
-    }
-    if (given && !is_auto && json_is_true(given) != on) {
-        return error_input(error, "--reasoning contradicts %s in --chat-template-kwargs",
-                           switch_name);
-    }
-    if (given || (is_auto && options_int(options, OPT_reasoning_budget) != 0)) {
-        return REINS_OK;
-    }
-    return json_object_set_new(variables, switch_name, json_boolean(on)) == 0 ? REINS_OK
-                                                                              : error_memory(error);
-}
 
 /* `*variables` is to be released even after a failure. */
 static reins_status read_variables(const reins_options *options, json_t **variables,
                                    reins_error *error) {
-    slice text = options->given[OPT_chat_template_kwargs]
-                     ? options_slice(options, OPT_chat_template_kwargs)
-                     : slice_of("{}");
-    json_error_t problem;
-    *variables = json_loadb(text.bytes, text.size,
-                            JSON_DECODE_ANY | JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL, &problem);
-    if (!json_is_object(*variables)) {
-        return error_input(error,
-                           "--chat-template-kwargs needs a JSON object, such as "
-                           "'{\"reasoning_effort\": \"low\"}'%s%s",
-                           *variables ? "" : ": ", *variables ? "" : problem.text);
+    TRY(thinking_read_variables(options, "--chat-template-kwargs", variables, error));
+    bool on = json_is_true(json_object_get(*variables, THINKING_SWITCH));
+    if (options_chose(options, OPT_reasoning, on ? "off" : "on")) {
+        return error_input(error, "--reasoning contradicts %s in --chat-template-kwargs",
+                           THINKING_SWITCH);
     }
-    return set_switch(options, *variables, error);
+    return REINS_OK;
 }
 
 static reins_status check_raw(const reins_options *options, reins_error *error) {
@@ -85,32 +55,14 @@ reins_status turn_check(const reins_options *options, reins_error *error) {
 
 /* Does for --reasoning what is left to do where no template can switch it. */
 static void do_without_switch(reins_options *options, const reins_vocab *vocab) {
-    slice tags = slice_trim(options_slice(options, OPT_reasoning_tokens));
-    bool has_tags = slice_contains(tags, slice_of(",")) ||
-                    (!slice_is_name(tags, slice_of("none")) && known_tags_of_vocab(vocab));
     if (options_chose(options, OPT_reasoning, "on")) {
         report("warning: --reasoning on has no effect without a chat template that reads %s",
-               switch_name);
-    } else if (has_tags) {
-        options->number[OPT_reasoning_budget] = 0;
-    } else {
+               THINKING_SWITCH);
+    } else if (!thinking_forbid(options, vocab)) {
         report("warning: --reasoning off has no effect without reasoning tags, or a chat template "
                "that reads %s",
-               switch_name);
+               THINKING_SWITCH);
     }
-}
-
-/* Whether the template writes something other than `prompt`, or refuses, with the switch turned the
- * other way. That it names the variable proves nothing. */
-static bool obeys_switch(conversation chat, const chat_template *template, slice prompt) {
-    bool on = json_is_true(json_object_get(chat.variables, switch_name));
-    json_object_set_new(chat.variables, switch_name, json_boolean(!on));
-    buffer other = {0};
-    bool differs = conversation_render(&chat, template, &other, NULL) != REINS_OK ||
-                   other.count != prompt.size || memcmp(other.at, prompt.bytes, prompt.size) != 0;
-    json_object_set_new(chat.variables, switch_name, json_boolean(on));
-    array_free(&other);
-    return differs;
 }
 
 static void warn_of_unused(json_t *variables, const reins_options *options, slice source) {
@@ -150,7 +102,7 @@ static reins_status render(reins_options *options, const backend *model, convers
     warn_of_unused(chat->variables, options, template_source(options, model));
     TRY(conversation_render(chat, *template, text, error));
     if (!options_chose(options, OPT_reasoning, "auto") &&
-        !obeys_switch(*chat, *template, (slice){text->at, text->count})) {
+        !thinking_is_switched(*chat, *template, (slice){text->at, text->count})) {
         do_without_switch(options, model->vocab);
     }
     return REINS_OK;

@@ -1,5 +1,6 @@
 #include "core/reasoning/known.h"
 
+#include "core/options.h"
 #include "core/slice.h"
 
 typedef struct {
@@ -55,4 +56,11 @@ const char *known_tags_in_text(slice text) {
         }
     }
     return NULL;
+}
+
+reins_status known_tags_adopt(reins_options *options, slice text, reins_error *error) {
+    slice asked = slice_trim(options_slice(options, OPT_reasoning_tokens));
+    bool is_auto = !options->given[OPT_reasoning_tokens] || slice_is_name(asked, slice_of("auto"));
+    const char *tags = is_auto ? known_tags_in_text(text) : NULL;
+    return tags ? options_set(options, OPT_reasoning_tokens, slice_of(tags), error) : REINS_OK;
 }

@@ -1,0 +1,137 @@
+#include "chat/dialect.h"
+
+#include "chat/template_choice.h"
+#include "core/error.h"
+#include "core/slice.h"
+
+/* Conversations whose every text can be told in the prompt. Mistral takes ids of nine characters.
+ */
+#define USER "{\"role\":\"user\",\"content\":\"Question?\"}"
+#define USER_IN_PARTS "{\"role\":\"user\",\"content\":[{\"type\":\"text\",\"text\":\"Question?\"}]}"
+#define SYSTEM "{\"role\":\"system\",\"content\":\"Orders!\"}"
+#define REASONED "{\"role\":\"assistant\",\"content\":\"So.\",\"reasoning_content\":\"Musing...\"}"
+#define CALL(id, arguments)                                                                        \
+    "{\"id\":\"" id "\",\"type\":\"function\",\"function\":{\"name\":\"NAME\","                    \
+    "\"arguments\":" arguments "}}"
+#define CALLS(calls) "{\"role\":\"assistant\",\"content\":\"\",\"tool_calls\":[" calls "]}"
+#define RESULT(id)                                                                                 \
+    "{\"role\":\"tool\",\"name\":\"NAME\",\"tool_call_id\":\"" id "\",\"content\":\"Outcome!\"}"
+#define ONE_CALL(arguments) USER "," CALLS(CALL("123456789", arguments)) "," RESULT("123456789")
+#define TWO_CALLS(arguments)                                                                       \
+    USER "," CALLS(CALL("123456789", "{}") "," CALL("987654321", arguments)) "," RESULT(           \
+        "123456789") "," RESULT("987654321")
+#define AS_OBJECT "{\"KEY\":\"VALUE\"}"
+#define AS_TEXT "\"{\\\"KEY\\\":\\\"VALUE\\\"}\""
+
+static const char sample_tools[] =
+    "[{\"type\":\"function\",\"function\":{\"name\":\"NAME\",\"description\":\"Purpose.\","
+    "\"parameters\":{\"type\":\"object\",\"required\":[\"KEY\"],\"properties\":"
+    "{\"KEY\":{\"type\":\"string\",\"description\":\"Any.\"}}}}}]";
+
+typedef struct {
+    const dialect *speech;
+    const char *tools; /* or NULL */
+    buffer prompt;     /* the last one; empty if the template refused */
+    bool out_of_memory;
+} prober;
+
+static bool wrote(const prober *self, const char *text) {
+    return self->prompt.count > 0 &&
+           slice_contains((slice){self->prompt.at, self->prompt.count}, slice_of(text));
+}
+
+static bool shows(prober *self, const char *messages, const char *text) {
+    conversation chat = {.messages = json_loads(messages, 0, NULL),
+                         .tools = self->tools ? json_loads(self->tools, 0, NULL) : NULL,
+                         .bos = self->speech->model->chat.bos,
+                         .eos = self->speech->model->chat.eos};
+    self->prompt.count = 0;
+    self->out_of_memory |= !chat.messages || (self->tools && !chat.tools) ||
+                           conversation_render(&chat, self->speech->template, &self->prompt,
+                                               NULL) == REINS_ERROR_MEMORY;
+    json_decref(chat.messages);
+    json_decref(chat.tools);
+    return wrote(self, text);
+}
+
+static void probe_messages(prober *with, template_abilities *can) {
+    can->string_content = shows(with, "[" USER "]", "Question?");
+    /* A template that expects a string may print the list as it is. */
+    can->typed_content = shows(with, "[" USER_IN_PARTS "]", "Question?") &&
+                         !wrote(with, "'Question?'") && !wrote(with, "\"Question?\"");
+    can->string_content |= !can->typed_content;
+    can->system_role =
+        shows(with,
+              can->string_content ? "[" SYSTEM "," USER "]"
+                                  : "[{\"role\":\"system\",\"content\":[{\"type\":\"text\","
+                                    "\"text\":\"Orders!\"}]}," USER_IN_PARTS "]",
+              "Orders!");
+    can->preserve_reasoning = shows(with, "[" USER "," REASONED "," USER "]", "Musing...");
+}
+
+static void probe_tools(prober *with, dialect *self) {
+    template_abilities *can = &self->can;
+    with->tools = sample_tools;
+    can->tools = shows(with, "[" USER "]", "Purpose.");
+    can->object_arguments =
+        shows(with, "[" ONE_CALL(AS_OBJECT) "]", "VALUE") && !wrote(with, "{'KEY'");
+    can->tool_calls = can->object_arguments || shows(with, "[" ONE_CALL(AS_TEXT) "]", "VALUE");
+    can->tool_results = wrote(with, "Outcome!");
+    can->parallel_tool_calls = shows(
+        with, can->object_arguments ? "[" TWO_CALLS(AS_OBJECT) "]" : "[" TWO_CALLS(AS_TEXT) "]",
+        "VALUE");
+}
+
+static reins_status learn(dialect *self, const reins_options *options, reins_error *error) {
+    slice source = template_source(options, self->model);
+    if (!buffer_append(&self->source, source.size > 0 ? source.bytes : "", source.size)) {
+        return error_memory(error);
+    }
+    if (source.size == 0) {
+        return REINS_OK;
+    }
+    TRY(template_source_compile(options, self->model, &self->template, error));
+    prober with = {.speech = self};
+    probe_messages(&with, &self->can);
+    probe_tools(&with, self);
+    array_free(&with.prompt);
+    return with.out_of_memory ? error_memory(error) : REINS_OK;
+}
+
+reins_status dialect_new(const reins_options *options, const backend *model, dialect **made,
+                         reins_error *error) {
+    dialect *self = calloc(1, sizeof *self);
+    if (!self) {
+        return error_memory(error);
+    }
+    self->model = model;
+    reins_status status = learn(self, options, error);
+    if (status != REINS_OK) {
+        dialect_free(self);
+        return status;
+    }
+    *made = self;
+    return REINS_OK;
+}
+
+void dialect_free(dialect *self) {
+    if (self) {
+        template_free(self->template);
+        array_free(&self->source);
+        free(self);
+    }
+}
+
+slice dialect_source(const dialect *self) {
+    return (slice){self->source.at, self->source.count};
+}
+
+json_t *dialect_abilities(const dialect *self) {
+    const template_abilities *can = &self->can;
+    return json_pack(
+        "{sb sb sb sb sb sb sb sb}", "supports_object_arguments", can->object_arguments,
+        "supports_parallel_tool_calls", can->parallel_tool_calls, "supports_preserve_reasoning",
+        can->preserve_reasoning, "supports_string_content", can->string_content,
+        "supports_system_role", can->system_role, "supports_tool_calls", can->tool_calls,
+        "supports_tools", can->tools, "supports_typed_content", can->typed_content);
+}

@@ -1,0 +1,14 @@
+/* From messages as clients send them to messages as one template wants them. */
+#ifndef REINS_MESSAGES_H
+#define REINS_MESSAGES_H
+
+#include "chat/dialect.h"
+
+/* Appends to the array `out`. Every `content` there is a string. */
+reins_status messages_read(const json_t *given, const dialect *speech, json_t *out,
+                           reins_error *error);
+
+/* Turns each `content` into a list of one part, for a template that takes nothing else. */
+bool messages_wrap_in_parts(json_t *messages);
+
+#endif

@@ -1,0 +1,18 @@
+/* Which chat template is in force: the user's, else the model's own. Here `model` may be NULL. */
+#ifndef REINS_TEMPLATE_CHOICE_H
+#define REINS_TEMPLATE_CHOICE_H
+
+#include "chat/template.h"
+#include "engine/backend.h"
+
+/* Empty if there is none. */
+slice template_source(const reins_options *options, const backend *model);
+
+reins_status template_source_compile(const reins_options *options, const backend *model,
+                                     chat_template **compiled, reins_error *error);
+
+/* Sets `reasoning_tokens`, where it is `auto`, to the tags that the template names, if it does. */
+reins_status template_source_set_tags(reins_options *options, const backend *model,
+                                      reins_error *error);
+
+#endif
