@@ -65,10 +65,11 @@ if(REINS_PROGRAM)
   endforeach()
   target_link_libraries(test_schema PRIVATE reins_chat)
 
-  # These are given a model, by tests/cli/test_speculation.py.
+  # These are given a model, by tests/cli/test_speculation.py and test_slots.py.
   add_executable(speculation_proof peer/speculation_proof.c peer/recording.c peer/real_model.c)
   add_executable(rewinding_walk peer/rewinding_walk.c peer/real_model.c)
-  foreach(name speculation_proof rewinding_walk)
+  add_executable(crowd_walk peer/crowd_walk.c peer/real_model.c)
+  foreach(name speculation_proof rewinding_walk crowd_walk)
     target_link_libraries(${name} PRIVATE test_support reins_llama)
   endforeach()
 endif()

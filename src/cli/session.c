@@ -69,13 +69,15 @@ static reins_status find_draft_model(const invocation *call, buffer *path, reins
 static llama_backend_request request_for(const invocation *call, const char *path) {
     enum { USUAL_SLOTS = 4 };
     const reins_options *options = call->options;
-    int32_t slots = call->command->bit == COMMAND_SERVE ? options_int(options, OPT_parallel) : 1;
+    bool is_served = call->command->bit == COMMAND_SERVE;
+    int32_t slots = is_served ? options_int(options, OPT_parallel) : 1;
     bool is_unified =
         options->given[OPT_kv_unified] ? options_on(options, OPT_kv_unified) : slots <= 0;
     return (llama_backend_request){.path = path,
                                    .options = options,
                                    .sequence_count = slots > 0 ? slots : USUAL_SLOTS,
                                    .is_unified = is_unified,
+                                   .is_served = is_served,
                                    .interrupted = call->interrupted,
                                    .note = report_note};
 }

@@ -12,8 +12,9 @@ typedef struct {
     bool wants_logits;
 } batch_entry;
 
-/* A sequence's slots for checkpoints. That for drafts is saved far more often than the others. */
-enum { CHECKPOINT_DRAFT = 0, CHECKPOINTS = 3 };
+/* A sequence's slots for checkpoints. That for drafts is saved far more often than the others. One
+ * reply needs only the first few, and the rest serve later prompts. */
+enum { NO_CHECKPOINT = -1, CHECKPOINT_DRAFT = 0, REPLY_CHECKPOINTS = 3, CHECKPOINTS = 8 };
 
 /* Each part is empty if the model has none, and lasts as long as the back end. */
 typedef struct {
@@ -41,8 +42,10 @@ struct backend {
     model_facts facts;
     int32_t context_size;   /* tokens that one sequence may hold */
     int32_t batch_size;     /* most entries in one decode */
+    int32_t chunk_size;     /* tokens of a prompt that use a pass well, and don't make it long */
     int32_t sequence_count; /* sequences are numbered from 0 */
     bool shares_context;    /* `context_size` is also the most that they may hold together */
+    bool splits_uneven;     /* a sequence with more tokens than the others costs a further pass */
     bool can_rewind;        /* false where the model can neither truncate nor restore */
     int32_t free_depth;     /* last tokens that `truncate` can be expected to drop, or INT32_MAX */
     float token_cost;       /* what one more token adds to a pass of one; never from a clock */
@@ -69,6 +72,11 @@ struct backend {
      * and goes back to that, any number of times, while its `length` tokens are still the first. */
     bool (*save)(backend *self, int32_t sequence, int slot);
     bool (*restore)(backend *self, int32_t sequence, int slot, int32_t length);
+
+    /* Gives the empty sequence `to` the first `length` tokens of `from`: all that it holds, with
+     * NO_CHECKPOINT; or, where `free_depth` is limited, those of a slot other than the draft's. If
+     * it can't, `to` stays empty. */
+    bool (*copy)(backend *self, int32_t from, int32_t to, int slot, int32_t length);
 
     void (*close)(backend *self);
 };

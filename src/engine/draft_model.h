@@ -1,4 +1,5 @@
-/* Runs a small model along with one job, for the logits that its drafts are drawn from. */
+/* Runs a small model along with one sequence of the large one, for the logits that its drafts are
+ * drawn from. */
 #ifndef REINS_ENGINE_DRAFT_MODEL_H
 #define REINS_ENGINE_DRAFT_MODEL_H
 
@@ -6,13 +7,13 @@
 
 typedef struct {
     track at;
-    batch_entry *batch; /* the engine's, with room for the model's */
-    int32_t vocab_size; /* of the large model; the two may differ in their padding */
-    int32_t prompt_length;
-    token_list tokens; /* the prompt, then what it was last asked about */
-    int32_t standing;  /* generated tokens that are no guesses */
-    int32_t released;  /* and those of them that can't be taken back */
-    int32_t compared;  /* generated tokens that were released when it was last asked */
+    batch_entry *batch;    /* the engine's, with room for the model's */
+    int32_t vocab_size;    /* of the large model; the two may differ in their padding */
+    int32_t prompt_length; /* 0 unless a job drafts with it */
+    token_list tokens;     /* the prompt, then what it was last asked about */
+    int32_t standing;      /* generated tokens that are no guesses */
+    int32_t released;      /* and those of them that can't be taken back */
+    int32_t compared;      /* generated tokens that were released when it was last asked */
     ARRAY(float) padded;
 
     double ms;
@@ -20,9 +21,19 @@ typedef struct {
 } draft_model;
 
 /* Returns false if memory runs out. It is to be freed either way. */
-bool draft_model_init(draft_model *self, track at, batch_entry *batch, int32_t vocab_size,
-                      const token_list *prompt);
+bool draft_model_init(draft_model *self, track at, batch_entry *batch, int32_t vocab_size);
 void draft_model_free(draft_model *self);
+
+/* Around each job that drafts with it. At the start `tokens` are the job's prompt. */
+void draft_model_begin(draft_model *self);
+void draft_model_end(draft_model *self);
+
+/* Reads up to `most` more tokens of the prompt's first `length`, so that the first draft doesn't
+ * hold every job up for the whole of it. */
+void draft_model_read_prompt(draft_model *self, int32_t length, int32_t most);
+
+/* The tokens of the prompt that it has yet to read. */
+int32_t draft_model_backlog(const draft_model *self);
 
 /* A reins_draft_model, for which `user` is a draft_model with `standing` and `released` set. */
 const float *draft_model_logits(void *user, const reins_token *tokens, int32_t count);

@@ -3,36 +3,50 @@
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/generation/state.h"
-
-/* Where a refused draft is undone by a checkpoint, the accepted part is decoded twice. A draft
- * waits while more than a few such tokens do, or its checkpoint would fall ever further behind. */
-#define CHECKPOINT_COST_FACTOR 1.25F
-enum { BACKLOG_MAX = 4 };
+#include "engine/batch_plan.h"
+#include "engine/gist.h"
+#include "engine/prompt_cache.h"
+#include "engine/shared_context.h"
 
 reins_status engine_init(engine *self, backend *model, backend *small, reins_error *error) {
     *self = (engine){
         .model = model,
         .draft_model = small,
         .jobs = calloc((size_t)model->sequence_count, sizeof *self->jobs),
+        .order = (job **)calloc((size_t)model->sequence_count, sizeof *self->order),
         .batch = calloc((size_t)model->batch_size, sizeof *self->batch),
         .draft_batch = calloc(small ? (size_t)small->batch_size : 1, sizeof *self->batch),
         .draft = reins_generation_draft,
+        .now = clock_ms,
     };
-    return self->jobs && self->batch && self->draft_batch ? REINS_OK : error_memory(error);
+    if (!self->jobs || !self->order || !self->batch || !self->draft_batch) {
+        return error_memory(error);
+    }
+    for (int32_t i = 0; i < model->sequence_count; i++) {
+        job *next = &self->jobs[i];
+        next->at = (track){.model = model, .sequence = i};
+        if (small && !draft_model_init(&next->small, (track){.model = small, .sequence = i},
+                                       self->draft_batch, model->vocab->count)) {
+            return error_memory(error);
+        }
+    }
+    return REINS_OK;
 }
 
 void engine_free(engine *self) {
     for (int32_t i = 0; self->jobs && i < self->model->sequence_count; i++) {
-        engine_retire(&self->jobs[i]);
+        job *next = &self->jobs[i];
+        job_give_back(next, 0);
+        reins_generation_free(next->generation);
+        draft_model_free(&next->small);
+        array_free(&next->tokens);
+        array_free(&next->gist);
     }
     free(self->jobs);
+    free((void *)self->order);
     free(self->batch);
     free(self->draft_batch);
     ngram_table_free(&self->shared_ngrams);
-}
-
-static bool is_running(const job *candidate) {
-    return candidate->generation && candidate->finish == REINS_RUNNING;
 }
 
 static reins_generation *new_generation(const backend *model, const job_request *request,
@@ -47,38 +61,65 @@ static reins_generation *new_generation(const backend *model, const job_request 
                                 (int32_t)request->prompt->count, error);
 }
 
-static reins_status equip(engine *self, job *fresh, const job_request *request) {
-    const token_list *prompt = request->prompt;
-    reins_generation *generation = fresh->generation =
-        new_generation(self->model, request, &fresh->error);
+/* What may fail comes first, so that a bad request costs the sequence nothing that it holds. */
+static reins_status equip(engine *self, job *fresh, const job_request *request,
+                          reins_error *error) {
+    reins_generation *generation = fresh->generation = new_generation(self->model, request, error);
     if (!generation) {
-        return fresh->error.status;
+        return error->status;
     }
     if (request->grammar) {
-        TRY(generation_use_grammar(generation, request->grammar, &fresh->error));
+        TRY(generation_use_grammar(generation, request->grammar, error));
     }
-    if (self->draft_model) {
-        track at = {.model = self->draft_model, .sequence = fresh->at.sequence};
-        if (!draft_model_init(&fresh->small, at, self->draft_batch, self->model->vocab->count,
-                              prompt)) {
-            return error_memory(&fresh->error);
-        }
+    if (!prompt_cache_load(self, fresh, request)) {
+        return error_memory(error);
+    }
+    fresh->prompt_length = (int32_t)request->prompt->count;
+    if (self->draft_model && generation->config.drafts.type == DRAFT_MODEL) {
+        draft_model_begin(&fresh->small);
         reins_generation_draft_model(generation, draft_model_logits, &fresh->small);
     }
+    fresh->is_seeded = request->options->number[OPT_seed] >= 0;
     if (!fresh->is_seeded) {
         drafter_share(&generation->drafts.guesser, &self->shared_ngrams);
     }
     fresh->has_bans = generation_may_rewind(generation);
     reins_generation_trace(generation, request->on_trace, request->user);
-    return token_list_append(&fresh->tokens, prompt->at, prompt->count)
-               ? REINS_OK
-               : error_memory(&fresh->error);
+    fresh->on_text = request->on_text;
+    fresh->on_token = request->on_token;
+    fresh->user = request->user;
+    fresh->in_prompt = true;
+    fresh->began = fresh->last_used = ++self->ticks;
+    return REINS_OK;
+}
+
+/* Takes over the gist if it succeeds, and leaves the sequence's earlier one in its place. */
+static reins_status place(engine *self, const job_request *request, token_list *gist, job **started,
+                          reins_error *error) {
+    job *fresh = prompt_cache_choose(self, request, gist);
+    if (!fresh) {
+        return request->pinned == 0
+                   ? error_failed(error, "all %d sequences are in use", self->model->sequence_count)
+                   : error_failed(error, "sequence %d is not free", request->pinned - 1);
+    }
+    fresh->since = clock_ms();
+    reins_status status = equip(self, fresh, request, &fresh->error);
+    if (status != REINS_OK) {
+        (void)error_set(error, status, "%s", fresh->error.message);
+        engine_retire(fresh);
+        return status;
+    }
+    token_list earlier = fresh->gist;
+    fresh->gist = *gist;
+    *gist = earlier;
+    *started = fresh;
+    return REINS_OK;
 }
 
 bool engine_has_room(const engine *self, const job_request *request) {
-    for (int32_t i = 0; i < self->model->sequence_count; i++) {
-        if (!self->jobs[i].generation && (request->pinned == 0 || request->pinned == i + 1)) {
-            return true;
+    FOR_EACH_JOB(next, self) {
+        if (job_is_free_for(next, request)) {
+            return shared_context_admits(self, request->prompt->count);
         }
     }
     return false;
@@ -96,38 +137,24 @@ reins_status engine_start(engine *self, const job_request *request, job **starte
                            "shorten it, or raise -c",
                            prompt->count, self->model->context_size);
     }
-    job *fresh = self->jobs;
-    while (fresh->generation) {
-        if (++fresh == self->jobs + self->model->sequence_count) {
-            return error_failed(error, "all %d sequences are in use", self->model->sequence_count);
-        }
-    }
-    *fresh = (job){
-        .prompt_length = (int32_t)prompt->count,
-        .at = {.model = self->model, .sequence = (int32_t)(fresh - self->jobs)},
-        .is_seeded = request->options->number[OPT_seed] >= 0,
-        .in_prompt = true,
-        .since = clock_ms(),
-        .on_text = request->on_text,
-        .on_token = request->on_token,
-        .user = request->user,
-    };
-    reins_status status = equip(self, fresh, request);
-    if (status != REINS_OK) {
-        (void)error_set(error, status, "%s", fresh->error.message);
-        engine_retire(fresh);
-        return status;
-    }
-    *started = fresh;
-    return REINS_OK;
+    token_list gist = {0};
+    reins_status status = gist_of(request->rules, prompt, &gist)
+                              ? place(self, request, &gist, started, error)
+                              : error_memory(error);
+    array_free(&gist);
+    return status;
 }
 
 void engine_retire(job *done) {
-    track_rewind(&done->at, 0);
-    draft_model_free(&done->small);
     reins_generation_free(done->generation);
-    array_free(&done->tokens);
-    *done = (job){0};
+    draft_model_end(&done->small);
+    done->tokens.count = (size_t)done->at.decoded;
+    *done = (job){.tokens = done->tokens,
+                  .at = done->at,
+                  .small = done->small,
+                  .gist = done->gist,
+                  .began = done->began,
+                  .last_used = done->last_used};
 }
 
 static int32_t released_of(const job *running) {
@@ -153,99 +180,24 @@ static void deliver(job *from) {
 }
 
 void engine_cancel(job *running) {
-    if (is_running(running)) {
+    if (job_is_running(running)) {
         reins_generation_cancel(running->generation);
         running->finish = REINS_FINISH_CANCELLED;
         deliver(running);
     }
 }
 
-/* Guesses at the tokens that follow the job's, up to `room` of them. */
-static int32_t make_draft(engine *self, job *from, int32_t room, reins_token tokens[DRAFT_MAX]) {
-    static const pace unmeasured;
-    const backend *model = self->model;
-    int32_t backlog = (int32_t)from->tokens.count - from->at.decoded;
-    bool restores = model->free_depth == 0;
-    bool waits = model->free_depth < DRAFT_MAX && backlog > BACKLOG_MAX;
-    if (from->in_prompt || !model->can_rewind || room <= 0 || waits) {
-        return 0;
-    }
-    double before = clock_ms() - from->small.ms;
-    float costs[DRAFT_MAX + 1];
-    room = MIN(room, DRAFT_MAX);
-    pace_costs(from->is_seeded ? &unmeasured : &self->measured, model->token_cost, costs, room);
-    for (int32_t more = 1; restores && more <= room; more++) {
-        costs[more] = 1 + (costs[more] - 1) * CHECKPOINT_COST_FACTOR;
-    }
-    from->small.standing = (int32_t)from->tokens.count - from->prompt_length;
-    from->small.released = released_of(from);
-    int32_t count = self->draft(from->generation, costs, tokens, room);
-    from->stats.control_ms += clock_ms() - from->small.ms - before;
-    return count;
-}
-
-/* Adds as many of the job's undecoded tokens as fit, and a draft that leaves `reserved` entries for
- * other jobs. Returns the batch's new size. */
-static int32_t add_to_batch(engine *self, job *from, int32_t size, int32_t reserved) {
-    track *at = &from->at;
-    int32_t length = (int32_t)from->tokens.count;
-    int32_t end = MIN(length, at->decoded + self->model->batch_size - size);
-    if (from->has_bans && track_needs_checkpoints(at)) {
-        /* A rewind may want the logits of the token before the first held one again, which at first
-         * is the prompt's last. */
-        int32_t oldest = from->prompt_length + released_of(from) - 1;
-        if (from->in_prompt && at->decoded < oldest) {
-            end = MIN(end, oldest);
-        } else {
-            track_prepare_bans(at, oldest);
-        }
-    }
-    reins_token guesses[DRAFT_MAX];
-    int32_t room = self->model->batch_size - size - (length - at->decoded) - reserved;
-    from->drafted = make_draft(self, from, room, guesses);
-    if (from->drafted > 0) {
-        track_prepare_draft(at, length - at->decoded - 1 + from->drafted);
-    }
-    from->in_batch = at->decoded < end;
-    from->logits_at = end == length ? size + length - 1 - at->decoded : -1;
-    while (at->decoded < end) {
-        int32_t position = at->decoded++;
-        self->batch[size++] = (batch_entry){from->tokens.at[position], position, at->sequence,
-                                            position == length - 1};
-    }
-    for (int32_t i = 0; i < from->drafted; i++) {
-        self->batch[size++] = (batch_entry){guesses[i], at->decoded++, at->sequence, true};
-    }
-    return size;
-}
-
-/* Jobs that are generating go first, so that a long prompt only takes the room that is left. */
-static int32_t fill_batch(engine *self) {
-    job *end = self->jobs + self->model->sequence_count;
-    int32_t waiting = 0;
-    for (const job *next = self->jobs; next < end; next++) {
-        waiting += is_running(next);
-    }
-    int32_t size = 0;
-    for (int prompts = 0; prompts <= 1; prompts++) {
-        for (job *next = self->jobs; next < end; next++) {
-            if (is_running(next) && next->in_prompt == prompts) {
-                size = add_to_batch(self, next, size, --waiting);
-            }
-        }
-    }
-    return size;
-}
-
-static reins_status take_step(job *running, const float *logits, reins_step *step) {
-    double before = clock_ms();
+static reins_status take_step(const engine *self, job *running, const float *logits,
+                              reins_step *step) {
     if (running->in_prompt) {
+        double now = clock_ms();
         running->in_prompt = false;
-        running->stats.prompt_ms = before - running->since;
-        running->since = before;
+        running->stats.prompt_ms = now - running->since;
+        running->since = now;
     }
+    double before = self->now();
     TRY(reins_generation_sample(running->generation, logits, step, &running->error));
-    running->stats.control_ms += clock_ms() - before;
+    job_charge(running, self->now() - before);
     running->tokens.count = (size_t)running->prompt_length + (size_t)step->position;
     if (step->token != REINS_NO_TOKEN && !array_push(&running->tokens, step->token)) {
         return error_memory(&running->error);
@@ -262,37 +214,50 @@ static reins_status advance(engine *self, job *running) {
     reins_step step;
     do {
         const float *logits = self->model->logits(self->model, (int32_t)(entry - self->batch));
-        TRY(take_step(running, logits, &step));
+        TRY(take_step(self, running, logits, &step));
     } while (entry++ < last && step.finish == REINS_RUNNING && step.token == entry->token &&
              running->prompt_length + step.position == entry->position);
-    if (step.finish == REINS_RUNNING) {
-        /* The last token is new, or else its logits are wanted again. */
-        track_rewind(&running->at, (int32_t)running->tokens.count - 1);
+    /* The last token is new, or else its logits are wanted again if the job goes on. */
+    bool keeps_last = step.finish != REINS_RUNNING && step.token == REINS_NO_TOKEN;
+    track_rewind(&running->at, (int32_t)running->tokens.count - !keeps_last);
+    return REINS_OK;
+}
+
+static reins_status after_pass(engine *self, job *running) {
+    running->stats.forward_passes += !running->in_prompt;
+    draft_model_read_prompt(&running->small, running->at.decoded,
+                            MAX(running->taken, engine_short_chunk(self)));
+    if (running->logits_at >= 0) {
+        return advance(self, running);
     }
+    track_keep_landmark(&running->at);
     return REINS_OK;
 }
 
 bool engine_step(engine *self) {
-    int32_t size = fill_batch(self);
+    int32_t size = batch_plan(self);
     if (size == 0) {
         return false;
     }
     reins_error error;
-    double before = clock_ms();
+    double before = self->now();
     reins_status status = self->model->decode(self->model, self->batch, size, &error);
-    if (status == REINS_OK && self->batch[0].wants_logits && self->batch[size - 1].wants_logits) {
-        pace_note(&self->measured, size, clock_ms() - before);
+    double ms = self->now() - before;
+    const batch_entry *first = self->batch;
+    if (status == REINS_OK && first->wants_logits && first->sequence == first[size - 1].sequence) {
+        pace_note(&self->measured, size, ms);
     }
-    for (job *next = self->jobs; next < self->jobs + self->model->sequence_count; next++) {
-        if (!next->in_batch) {
+    FOR_EACH_JOB(next, self) {
+        next->debt_ms = MAX(0, next->debt_ms - ms);
+        if (next->taken == 0) {
             continue;
         }
-        next->in_batch = false;
-        next->stats.forward_passes += !next->in_prompt;
         if (status != REINS_OK) {
             next->error = error;
         }
-        if (status != REINS_OK || (next->logits_at >= 0 && advance(self, next) != REINS_OK)) {
+        if (status != REINS_OK || after_pass(self, next) != REINS_OK) {
+            /* There is no telling what the sequence holds. */
+            track_rewind(&next->at, 0);
             engine_cancel(next);
         }
     }

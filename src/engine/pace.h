@@ -16,10 +16,16 @@ typedef struct {
     fading_mean costs[DRAFT_MAX + 1]; /* [n] for n more tokens */
 } pace;
 
+/* Of a pass with one job. */
 void pace_note(pace *self, int32_t tokens, double ms);
 
 /* Fills `costs[0]` to `costs[count]`, for that many more tokens. The back end's `token_cost` is the
  * estimate until measurements outweigh it. */
 void pace_costs(const pace *self, float token_cost, float *costs, int32_t count);
+
+/* The same for one of several `jobs` in a pass. A drafted token holds all of them up, so it is
+ * weighed against the tokens that they would have written in that time. */
+void pace_shared_costs(const pace *self, float token_cost, int32_t jobs, bool splits_uneven,
+                       float *costs, int32_t count);
 
 #endif

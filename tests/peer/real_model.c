@@ -19,13 +19,16 @@ reins_options *options_from_words(char **words) {
     return options;
 }
 
-backend *open_model(const char *path, const reins_options *options, int32_t sequence_count) {
-    llama_backend_request request = {
-        .path = path, .options = options, .sequence_count = sequence_count};
+backend *open_as(const llama_backend_request *request) {
     backend *model;
     reins_error error;
-    require(llama_backend_open(&request, &model, &error) == REINS_OK, "%s", error.message);
+    require(llama_backend_open(request, &model, &error) == REINS_OK, "%s", error.message);
     return model;
+}
+
+backend *open_model(const char *path, const reins_options *options, int32_t sequence_count) {
+    return open_as(&(llama_backend_request){
+        .path = path, .options = options, .sequence_count = sequence_count});
 }
 
 float *decode_afresh(backend *model, const token_list *tokens) {

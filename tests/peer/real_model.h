@@ -8,6 +8,7 @@
 /* Options from words of the form NAME=VALUE, up to a NULL. One thread unless they say otherwise. */
 reins_options *options_from_words(char **words);
 
+backend *open_as(const llama_backend_request *request);
 backend *open_model(const char *path, const reins_options *options, int32_t sequence_count);
 
 /* Reads the tokens into sequence 0, which must be empty and is left so. Returns the row of logits

@@ -1,5 +1,5 @@
 /* The back end on libllama keeps the promises of backend.h: after any mix of batches, truncations,
- * saves and restores, the logits are those of a model that never took a token back.
+ * saves, restores and copies, the logits are those of a model that never took a token back.
  *
  *     rewinding_walk MODEL [OPTION=VALUE]...
  *
@@ -10,7 +10,7 @@
 
 #include <stdio.h>
 
-enum { SEQUENCES = 3, STEPS = 60, LONG_RUN = 280 /* more than a small window's cache holds */ };
+enum { SEQUENCES = 3, STEPS = 90, LONG_RUN = 280 /* more than a small window's cache holds */ };
 static const double TOLERANCE = 0.01;
 
 typedef struct {
@@ -21,7 +21,7 @@ typedef struct {
 static char **arguments;
 static backend *model, *twin;
 static sequence sequences[SEQUENCES];
-static long truncations, refusals, restores;
+static long truncations, refusals, restores, copies;
 
 static void check_last_row(const sequence *of, const float *logits) {
     float *rows = decode_afresh(twin, &of->tokens);
@@ -86,12 +86,25 @@ static void drop(int32_t id, int32_t count, int slot) {
     }
 }
 
+/* Fills another sequence from this one's checkpoint. */
+static void copy(int32_t id, int32_t to, int slot) {
+    int32_t length = sequences[id].saved[slot];
+    if (to == id || slot == CHECKPOINT_DRAFT || length == 0) {
+        return;
+    }
+    must(model->truncate(model, to, 0));
+    forget_from(&sequences[to], 0);
+    must(model->copy(model, id, to, slot, length));
+    must(token_list_append(&sequences[to].tokens, sequences[id].tokens.at, (size_t)length));
+    copies++;
+}
+
 static void take_step(dice *from) {
     int32_t id = roll(from, model->sequence_count);
     int32_t length = (int32_t)sequences[id].tokens.count;
-    int slot = roll(from, CHECKPOINTS);
+    int slot = roll(from, REPLY_CHECKPOINTS);
     int32_t count = one_in(from, 40) ? LONG_RUN : 1 + roll(from, 12);
-    switch (roll(from, 5)) {
+    switch (roll(from, 6)) {
     case 0:
         if (length > 0) {
             must(model->save(model, id, slot));
@@ -109,6 +122,9 @@ static void take_step(dice *from) {
     case 3:
         extend(from, id, count);
         drop(id, count - roll(from, MIN(count, 12)), slot);
+        break;
+    case 4:
+        copy(id, roll(from, model->sequence_count), slot);
         break;
     default:
         extend(from, id, count);
@@ -129,10 +145,13 @@ static void walk(dice *from) {
     }
 }
 
-static void walk_with(int32_t sequence_count, bool on_device) {
+static void walk_with(int32_t sequence_count, bool is_unified, bool on_device) {
     reins_options *options = options_from_words(arguments + 2);
     options->number[OPT_ctx_size] *= sequence_count;
-    model = open_model(arguments[1], options, sequence_count);
+    model = open_as(&(llama_backend_request){.path = arguments[1],
+                                             .options = options,
+                                             .sequence_count = sequence_count,
+                                             .is_unified = is_unified});
     set_option(options, "spec_type", "none");
     twin = open_model(arguments[1], options, 1);
     reins_options_free(options);
@@ -146,18 +165,19 @@ static void walk_with(int32_t sequence_count, bool on_device) {
 
 static void one_sequence(void **state) {
     (void)state;
-    walk_with(1, false);
+    walk_with(1, false, false);
 }
 
 static void several_sequences(void **state) {
     (void)state;
-    walk_with(SEQUENCES, false);
+    walk_with(SEQUENCES, false, false);
+    walk_with(SEQUENCES, true, false);
 }
 
 static void with_a_checkpoint_on_the_device(void **state) {
     (void)state;
-    walk_with(1, true);
-    walk_with(SEQUENCES, true);
+    walk_with(1, false, true);
+    walk_with(SEQUENCES, false, true);
 }
 
 int main(int count, char **given) {
@@ -172,7 +192,7 @@ int main(int count, char **given) {
         cmocka_unit_test(with_a_checkpoint_on_the_device),
     };
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
-    printf("{\"truncations\": %ld, \"refusals\": %ld, \"restores\": %ld}\n", truncations, refusals,
-           restores);
+    printf("{\"truncations\": %ld, \"refusals\": %ld, \"restores\": %ld, \"copies\": %ld}\n",
+           truncations, refusals, restores, copies);
     return failures;
 }

@@ -250,6 +250,7 @@ static void one_of_four_accepted_leaves_the_logits_of_plain_decoding(void **stat
     recording plain_rows = recorder_of(subject.model);
     result plain = run_on(&plain_rows, NULL, options, NULL, NULL);
     known_text = &plain.tokens;
+    set_option(options, "spec_type", "auto");
     recording rows = recorder_of(subject.model);
     result drafting = run_on(&rows, NULL, options, NULL, one_right_of_four);
 

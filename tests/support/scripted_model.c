@@ -12,11 +12,22 @@ static reins_status tokenize(backend *table, slice text, unsigned how, token_lis
     return vocab_spell(table->vocab, text, tokens, error);
 }
 
+static void check_shared_context(const scripted_model *self) {
+    size_t total = 0;
+    for (int32_t i = 0; self->table.shares_context && i < self->table.sequence_count; i++) {
+        total += self->held[i].count;
+    }
+    require(total <= (size_t)self->table.context_size, "the sequences hold %zu tokens", total);
+}
+
 static reins_status decode(backend *table, const batch_entry *batch, int32_t count,
                            reins_error *error) {
     scripted_model *self = model_of(table);
     must(count > 0 && count <= table->batch_size);
     if (self->fails_after > 0 && self->decodes >= self->fails_after) {
+        for (int32_t i = 0; i < count; i++) {
+            self->is_spoilt[batch[i].sequence] = true;
+        }
         return error_failed(error, "the model broke");
     }
     self->decodes++;
@@ -27,6 +38,7 @@ static reins_status decode(backend *table, const batch_entry *batch, int32_t cou
     for (const batch_entry *entry = batch; entry < batch + count; entry++) {
         must(entry->sequence >= 0 && entry->sequence < table->sequence_count);
         token_list *held = &self->held[entry->sequence];
+        must(entry == batch || entry[-1].sequence <= entry->sequence);
         must(!self->is_spoilt[entry->sequence]);
         self->last_batch[entry->sequence]++;
         self->restarts += entry->position == 0;
@@ -39,6 +51,7 @@ static reins_status decode(backend *table, const batch_entry *batch, int32_t cou
             self->rows.count += (size_t)table->vocab->count;
         }
     }
+    check_shared_context(self);
     return REINS_OK;
 }
 
@@ -85,6 +98,18 @@ static bool restore(backend *table, int32_t sequence, int slot, int32_t length) 
     return true;
 }
 
+static bool copy(backend *table, int32_t from, int32_t to, int slot, int32_t length) {
+    scripted_model *self = model_of(table);
+    const token_list *held = &self->held[from];
+    must(from != to && self->held[to].count == 0 && !self->is_spoilt[from]);
+    must(slot != CHECKPOINT_DRAFT && (slot == NO_CHECKPOINT) == (table->free_depth == INT32_MAX));
+    const token_list *source = slot == NO_CHECKPOINT ? held : &self->saved[from][slot];
+    must(length > 0 && source->count == (size_t)length && source->count <= held->count);
+    must(memcmp(source->at, held->at, source->count * sizeof *source->at) == 0);
+    self->copies += !self->forgets;
+    return !self->forgets && token_list_append(&self->held[to], source->at, source->count);
+}
+
 static void close_model(backend *table) {
     scripted_model *self = model_of(table);
     for (int i = 0; i < SEQUENCES_MAX; i++) {
@@ -103,6 +128,7 @@ scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logit
         .vocab = vocab,
         .context_size = 4096,
         .batch_size = 8,
+        .chunk_size = INT32_MAX,
         .sequence_count = 1,
         .can_rewind = true,
         .free_depth = INT32_MAX,
@@ -113,6 +139,7 @@ scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logit
         .truncate = truncate_to,
         .save = save,
         .restore = restore,
+        .copy = copy,
         .close = close_model,
     };
     return (scripted_model){.table = table, .logits = logits, .user = user, .is_traced = true};

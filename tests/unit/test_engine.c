@@ -212,7 +212,8 @@ static void checkpoints_keep_up_with_a_long_output(void **state) {
         scripted_model model = scripted_model_of(vocab, hashed_logits, NULL);
         model.table.free_depth = 0;
         model.table.batch_size = 64;
-        model.drafter = drafts ? draft_nonsense : NULL;
+        model.drafter = draft_nonsense;
+        set_option(options, "spec_type", "%s", drafts ? "auto" : "none");
         token_list prompt = prompt_of((reins_token[]){1, 2}, 2);
         result out = generate(&model, options, &prompt);
         /* Going back to the start would take 200 tokens a time. */

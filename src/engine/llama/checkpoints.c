@@ -68,8 +68,8 @@ bool checkpoints_save(checkpoints *self, int32_t sequence, int slot) {
     return to->length > 0;
 }
 
-bool checkpoints_restore(checkpoints *self, int32_t sequence, int slot, int32_t length) {
-    const checkpoint *from = find(self, sequence, slot);
+static bool load(checkpoints *self, const checkpoint *from, int32_t sequence, int slot,
+                 int32_t length) {
     /* The state goes first: a hybrid refuses to cut its cache while the state lies beyond the cut.
      */
     return from && length > 0 && from->length == length &&
@@ -77,6 +77,15 @@ bool checkpoints_restore(checkpoints *self, int32_t sequence, int slot, int32_t 
                                         flags_of(self, slot)) == from->bytes.count &&
            llama_memory_seq_rm(llama_get_memory(self->context), sequence, length, -1) &&
            length_of(self, sequence) == length;
+}
+
+bool checkpoints_restore(checkpoints *self, int32_t sequence, int slot, int32_t length) {
+    return load(self, find(self, sequence, slot), sequence, slot, length);
+}
+
+bool checkpoints_lend(checkpoints *self, int32_t from, int32_t to, int slot, int32_t length) {
+    assert(slot != CHECKPOINT_DRAFT); /* which may be on the device, for its own sequence only */
+    return load(self, find(self, from, slot), to, slot, length);
 }
 
 void checkpoints_limit(checkpoints *self, int32_t window_cells) {

@@ -32,6 +32,9 @@ void checkpoints_free(checkpoints *self);
 bool checkpoints_save(checkpoints *self, int32_t sequence, int slot);
 bool checkpoints_restore(checkpoints *self, int32_t sequence, int slot, int32_t length);
 
+/* Takes `to`, which has just been made a copy of `from`, back to a checkpoint of `from`. */
+bool checkpoints_lend(checkpoints *self, int32_t from, int32_t to, int slot, int32_t length);
+
 /* Sets `size_limit` to the size of a state with this many tokens in its window, going by the two
  * checkpoints that the probe left. A larger state is not saved. */
 void checkpoints_limit(checkpoints *self, int32_t window_cells);

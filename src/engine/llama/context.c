@@ -135,11 +135,12 @@ static reins_status explain_failure(int32_t size, reins_error *error) {
 }
 
 reins_status context_open(const loaded_model *model, struct llama_context_params params,
-                          int32_t *size, struct llama_context **context, reins_error *error) {
+                          int checkpoint_count, int32_t *size, struct llama_context **context,
+                          reins_error *error) {
     params.n_rs_seq = affordable_snapshots(model, &params);
     bool chooses = *size == 0;
     if (chooses) {
-        *size = context_size_choose(model, &params);
+        *size = context_size_choose(model, &params, checkpoint_count);
     } else {
         TRY(context_size_split(&params, size, error));
         TRY(context_size_check(model, &params, *size, error));

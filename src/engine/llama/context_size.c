@@ -48,11 +48,12 @@ static double free_memory(const loaded_model *model, const struct llama_context_
     return on_gpu ? model->gpus.free_memory : model->host_memory;
 }
 
-int32_t context_size_choose(const loaded_model *model, const struct llama_context_params *params) {
+int32_t context_size_choose(const loaded_model *model, const struct llama_context_params *params,
+                            int checkpoint_count) {
     /* As if every layer kept every token, which overstates sliding-window and hybrid models. */
     double token_bytes = fmax(1, layer_bytes(model, params) * llama_model_n_layer(model->llama));
     double wanted = fmin(MOST_TOKENS, fmax(USUAL_TOKENS, CHEAP_CACHE_BYTES / token_bytes));
-    uint32_t states = (1 + params->n_rs_seq + CHECKPOINTS) * params->n_seq_max;
+    uint32_t states = (1 + params->n_rs_seq + (uint32_t)checkpoint_count) * params->n_seq_max;
     /* The other half is for the compute buffers and for other programs. */
     double room = free_memory(model, params) / 2 - states * context_size_state_bytes(model);
     double fitting = llama_model_is_recurrent(model->llama) ? wanted : room / token_bytes;

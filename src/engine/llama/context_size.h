@@ -16,8 +16,10 @@ static inline uint32_t context_size_parts(const struct llama_context_params *par
  * doesn't tell. */
 double context_size_state_bytes(const loaded_model *model);
 
-/* The size for a user who gave none. Of `params`, reads what bears on the cache. */
-int32_t context_size_choose(const loaded_model *model, const struct llama_context_params *params);
+/* The size for a user who gave none. Of `params`, reads what bears on the cache. Each
+ * sequence may use `checkpoint_count` checkpoints. */
+int32_t context_size_choose(const loaded_model *model, const struct llama_context_params *params,
+                            int checkpoint_count);
 
 /* Turns a user's size, which is the total, into that of one sequence. */
 reins_status context_size_split(const struct llama_context_params *params, int32_t *size,

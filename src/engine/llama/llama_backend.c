@@ -68,6 +68,34 @@ static bool restore(backend *self, int32_t sequence, int slot, int32_t length) {
     return checkpoints_restore(&state->checkpoints, sequence, slot, length);
 }
 
+/* Between caches of their own, libllama would copy the unused part too, and only at the next
+ * decode, over any checkpoint that was restored meanwhile. So there the copy goes through the host.
+ */
+static bool duplicate(const backend_state *state, int32_t from, int32_t to) {
+    if (state->is_unified) {
+        llama_memory_seq_cp(llama_get_memory(state->context), from, to, -1, -1);
+        return true;
+    }
+    size_t size = llama_state_seq_get_size(state->context, from);
+    uint8_t *bytes = size > 0 ? malloc(size) : NULL;
+    bool copied = bytes && llama_state_seq_get_data(state->context, bytes, size, from) == size &&
+                  llama_state_seq_set_data(state->context, bytes, size, to) == size;
+    free(bytes);
+    return copied;
+}
+
+static bool copy(backend *self, int32_t from, int32_t to, int slot, int32_t length) {
+    backend_state *state = (backend_state *)self;
+    bool copied =
+        duplicate(state, from, to) &&
+        (slot == NO_CHECKPOINT || checkpoints_lend(&state->checkpoints, from, to, slot, length)) &&
+        llama_memory_seq_pos_max(llama_get_memory(state->context), to) + 1 == length;
+    if (!copied) {
+        truncate_sequence(self, to, 0);
+    }
+    return copied;
+}
+
 static void close_backend(backend *self) {
     backend_state *state = (backend_state *)self;
     llama_batch_free(state->batch);
@@ -122,6 +150,26 @@ static reins_status allocate_batch(backend_state *state, reins_error *error) {
     return whole ? REINS_OK : error_memory(error);
 }
 
+/* A GPU needs the whole of `-ub` to be busy, all the more with weights in host memory. A CPU gains
+ * little past a few dozen tokens, and would keep a new request waiting for the rest. */
+static int32_t served_chunk_size(const backend_state *state, const reins_options *options) {
+    enum { CPU_CHUNK = 128 };
+    int32_t whole = (int32_t)llama_n_ubatch(state->context);
+    bool takes_whole = state->model.gpus.count > 0 || options->given[OPT_ubatch_size];
+    return takes_whole ? whole : MIN(whole, CPU_CHUNK);
+}
+
+static void describe_batches(backend_state *state, const llama_backend_request *request) {
+    const struct llama_model *model = state->model.llama;
+    backend *table = &state->table;
+    /* A recurrent state takes the same room at any length. */
+    table->shares_context = state->is_unified && !llama_model_is_recurrent(model);
+    table->splits_uneven = !table->shares_context || llama_model_is_hybrid(model);
+    table->chunk_size =
+        request->is_served ? served_chunk_size(state, request->options) : table->batch_size;
+    table->token_cost = model_token_cost(&state->model);
+}
+
 static reins_status open_whole(backend_state *state, const llama_backend_request *request,
                                reins_error *error) {
     struct llama_context_params params;
@@ -129,15 +177,15 @@ static reins_status open_whole(backend_state *state, const llama_backend_request
     TRY(open_vocabulary(state, request, error));
     TRY(adapters_load(&state->adapters, state->model.llama, request->options, error));
     state->table.sequence_count = (int32_t)params.n_seq_max;
-    /* A recurrent state takes the same room at any length. */
-    state->table.shares_context =
-        params.kv_unified && !llama_model_is_recurrent(state->model.llama);
+    state->is_unified = params.kv_unified;
+    int checkpoint_count = request->is_served ? CHECKPOINTS : REPLY_CHECKPOINTS;
     state->table.context_size = options_int(request->options, OPT_ctx_size);
-    TRY(context_open(&state->model, params, &state->table.context_size, &state->context, error));
+    TRY(context_open(&state->model, params, checkpoint_count, &state->table.context_size,
+                     &state->context, error));
     TRY(adapters_apply(&state->adapters, state->context, error));
     TRY(allocate_batch(state, error));
-    state->table.token_cost = model_token_cost(&state->model);
-    return rewinding_prepare(state, &params, error);
+    describe_batches(state, request);
+    return rewinding_prepare(state, &params, checkpoint_count, error);
 }
 
 reins_status llama_backend_open(const llama_backend_request *request, backend **opened,
@@ -154,6 +202,7 @@ reins_status llama_backend_open(const llama_backend_request *request, backend **
                              .truncate = truncate_sequence,
                              .save = save,
                              .restore = restore,
+                             .copy = copy,
                              .close = close_backend};
     state->interrupted = request->interrupted;
     log_start(request->note, options_on(request->options, OPT_verbose));

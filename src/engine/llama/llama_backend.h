@@ -11,6 +11,7 @@ typedef struct {
     const reins_options *options; /* `verbose`, and the groups Model, Loading, Speculation */
     bool vocab_only;              /* no weights and no context: only `vocab` and `tokenize` work */
     bool is_draft;                /* it writes drafts for a model that is already open */
+    bool is_served; /* prompts will come while others run, and be kept for later ones */
     int32_t sequence_count;
     bool is_unified; /* the sequences share `ctx_size`; otherwise it is split between them */
     /* Loading and decoding fail soon after this becomes nonzero. May be NULL. */

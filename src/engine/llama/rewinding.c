@@ -17,18 +17,18 @@ static bool keeps_state_on_device(const backend_state *state,
            state->truncation.window == 0 && needed > 0 && gpus.least_free_memory > 2 * needed;
 }
 
-static void note_memory(const backend_state *state) {
+static void note_memory(const backend_state *state, int checkpoint_count) {
     const checkpoints *kept = &state->checkpoints;
     int32_t snapshots = (int32_t)llama_n_rs_seq(state->context);
-    double states = (double)(CHECKPOINTS + snapshots) * state->table.sequence_count;
+    double states = (double)(checkpoint_count + snapshots) * state->table.sequence_count;
     log_note("%s needs checkpoints to take tokens back, of up to %.0f MiB in all",
              state->model.name, ceil(states * (double)kept->size_limit / (1 << 20)));
-    log_detail("checkpoints = %d of %zu bytes, %d on the device; snapshots = %d", CHECKPOINTS,
+    log_detail("checkpoints = %d of %zu bytes, %d on the device; snapshots = %d", checkpoint_count,
                kept->size_limit, kept->on_device, snapshots);
 }
 
 reins_status rewinding_prepare(backend_state *state, const struct llama_context_params *params,
-                               reins_error *error) {
+                               int checkpoint_count, reins_error *error) {
     backend *table = &state->table;
     state->truncation = truncation_of(state->context, params);
     table->free_depth = state->truncation.free_depth;
@@ -47,7 +47,7 @@ reins_status rewinding_prepare(backend_state *state, const struct llama_context_
     }
     if (found.restores) {
         checkpoints_limit(&state->checkpoints, state->truncation.window_cells);
-        note_memory(state);
+        note_memory(state, checkpoint_count);
     } else {
         checkpoints_free(&state->checkpoints);
         /* libllama starts a state afresh by multiplying it by 0, which a NaN would survive. */

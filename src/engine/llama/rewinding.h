@@ -7,6 +7,6 @@
 /* Fills `truncation`, `checkpoints`, and the table's `can_rewind` and `free_depth`. The rest of
  * `state` must be ready to decode, with a context made from `params`. */
 reins_status rewinding_prepare(backend_state *state, const struct llama_context_params *params,
-                               reins_error *error);
+                               int checkpoint_count, reins_error *error);
 
 #endif

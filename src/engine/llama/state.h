@@ -15,6 +15,7 @@ typedef struct {
     reins_vocab *vocab;
     adapter_set adapters;
     struct llama_context *context; /* NULL with only the vocabulary */
+    bool is_unified;               /* one cache holds all sequences */
     struct llama_batch batch;
     truncation truncation;
     checkpoints checkpoints;

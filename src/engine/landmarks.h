@@ -1,0 +1,22 @@
+/* The places in a prompt where a later prompt is likely to part from it. A model that can't drop
+ * its last tokens gets a checkpoint at each.
+ *
+ *     … <end> user: the last message <end> assistant: <think>
+ *            ^ an edit                    ^ the next turn     ^ a retry, a token before the end */
+#ifndef REINS_LANDMARKS_H
+#define REINS_LANDMARKS_H
+
+#include "core/vocab.h"
+
+enum { LANDMARKS = 4 };
+
+/* Each is a number of tokens, or 0. */
+typedef struct {
+    int32_t at[LANDMARKS];
+} landmarks;
+
+/* `parting` is where this prompt parted from an earlier one with no checkpoint near, or 0. The next
+ * may part there too, as after a system prompt or before an author's note. */
+landmarks landmarks_of(const reins_vocab *vocab, const token_list *prompt, int32_t parting);
+
+#endif

@@ -1,0 +1,217 @@
+#include "support/crowd.h"
+
+enum { USERS = 6, JOBS = 24, PASSES_MAX = 100000, LETTERS = 6 };
+
+typedef struct {
+    token_list prompt, reply;
+    size_t message_start, header_start;
+    reins_options *options;
+    job_request request;
+    bool is_waiting;
+    job *running;
+    result out;
+} user;
+
+typedef struct {
+    crowd *of;
+    dice *from;
+    engine driver;
+    reins_rules *rules[2]; /* without bans, and with */
+    token_list system_prompt;
+    user users[USERS];
+    int asked;
+} scene;
+
+/* The time follows from the seed too, with stalls long enough for jobs to sit passes out. */
+static dice clock_dice;
+static double clock_now;
+
+static double unsteady_clock(void) {
+    return clock_now += one_in(&clock_dice, 100) ? 200 : 5;
+}
+
+static void add_letters(scene *self, token_list *to, int count) {
+    for (int i = 0; i < count; i++) {
+        must(array_push(to, 'a' + roll(self->from, LETTERS)));
+    }
+}
+
+static void add_message(scene *self, user *who) {
+    who->message_start = who->prompt.count;
+    add_letters(self, &who->prompt, 1 + roll(self->from, self->of->longest_message));
+    must(array_push(&who->prompt, self->of->model->vocab->ends.at[0]));
+    who->header_start = who->prompt.count;
+    must(token_list_append(&who->prompt, (reins_token[]){'x', 'y', 'z'}, 3));
+}
+
+static void start_over(scene *self, user *who) {
+    who->prompt.count = 0;
+    size_t shared = one_in(self->from, 4) ? 0 : self->system_prompt.count;
+    must(token_list_append(&who->prompt, self->system_prompt.at, shared));
+    add_message(self, who);
+}
+
+static void write_prompt(scene *self, user *who) {
+    const user *other = &self->users[roll(self->from, USERS)];
+    switch (who->prompt.count == 0 ? 0 : roll(self->from, 7)) {
+    case 0:
+        start_over(self, who);
+        break;
+    case 1: /* a retry */
+        break;
+    case 2: /* an edit */
+        who->prompt.count = who->message_start;
+        add_message(self, who);
+        break;
+    case 3: /* one more answer to another's prompt */
+        if (other != who && other->prompt.count > 0) {
+            who->prompt.count = 0;
+            must(token_list_append(&who->prompt, other->prompt.at, other->prompt.count));
+            who->message_start = other->message_start;
+            who->header_start = other->header_start;
+        }
+        break;
+    default: /* the next turn, for which the template may rewrite the header */
+        who->prompt.count = one_in(self->from, 2) ? who->header_start + 1 : who->prompt.count;
+        must(token_list_append(&who->prompt, who->reply.at, who->reply.count));
+        must(array_push(&who->prompt, self->of->model->vocab->ends.at[0]));
+        add_message(self, who);
+    }
+    while (who->prompt.count >= (size_t)self->of->model->context_size) {
+        start_over(self, who);
+    }
+}
+
+static void ask(scene *self, user *who) {
+    static const char *const drafters[] = {"none", "auto", "draft:p_min=0", "draft:p_min=0",
+                                           "ngram-simple:ngram_size_n=1,ngram_size_m=4"};
+    dice *from = self->from;
+    write_prompt(self, who);
+    set_option(who->options, "seed", "%d", roll(from, 1000));
+    set_option(who->options, "max_tokens", "%d", one_in(from, 8) ? 0 : roll(from, 60));
+    set_option(who->options, "spec_type", "%s", ROLL_FROM(from, drafters));
+    who->request = request_for(ROLL_FROM(from, self->rules), who->options, &who->prompt, &who->out);
+    who->request.on_trace = NULL;
+    who->request.reuses = !one_in(from, 8);
+    who->request.pinned = one_in(from, 10) ? 1 + roll(from, self->of->model->sequence_count) : 0;
+    who->is_waiting = true;
+    self->asked++;
+}
+
+static result write_alone(const scene *self, const user *who) {
+    result out;
+    set_option(who->options, "spec_type", "none");
+    job_request request = request_for(who->request.rules, who->options, &who->prompt, &out);
+    request.on_trace = NULL;
+    engine driver;
+    job *running;
+    must(engine_init(&driver, self->of->twin, NULL, NULL) == REINS_OK);
+    must(engine_start(&driver, &request, &running, NULL) == REINS_OK);
+    while (engine_step(&driver)) {
+    }
+    result_collect(&out, running);
+    engine_free(&driver);
+    return out;
+}
+
+static void check_and_retire(scene *self, user *who) {
+    const job *done = who->running;
+    result *out = &who->out;
+    result_collect(out, done);
+    require(out->error.status == REINS_OK, "%s", out->error.message);
+    require(done->small.error.status == REINS_OK, "%s", done->small.error.message);
+    result alone = write_alone(self, who);
+    if (out->finish != REINS_FINISH_CANCELLED) {
+        require(strcmp(text_of(&out->stream), text_of(&alone.stream)) == 0, "%s\nalone: %s",
+                text_of(&out->stream), text_of(&alone.stream));
+        must(out->finish == alone.finish && out->rewinds == alone.rewinds);
+    }
+    must(done->stats.cached < done->prompt_length);
+    must(who->request.reuses || done->stats.cached == 0);
+    self->of->jobs++;
+    self->of->prompt_tokens += done->prompt_length;
+    self->of->cached += done->stats.cached;
+    self->of->rewinds += out->rewinds;
+    self->of->accepted += out->accepted;
+    who->reply.count = 0;
+    must(token_list_append(&who->reply, out->tokens.at, out->tokens.count));
+    result_free(&alone);
+    result_free(out);
+    engine_retire(who->running);
+    who->running = NULL;
+}
+
+static void start_if_there_is_room(scene *self, user *who) {
+    if (!engine_has_room(&self->driver, &who->request)) {
+        self->of->waits++;
+        return;
+    }
+    reins_error error;
+    require(engine_start(&self->driver, &who->request, &who->running, &error) == REINS_OK, "%s",
+            error.message);
+    must(who->request.pinned == 0 || who->request.pinned == who->running->at.sequence + 1);
+    self->of->follows += who->running->leader != NULL;
+    who->is_waiting = false;
+}
+
+/* Returns whether the user has a request open. */
+static bool act(scene *self, user *who) {
+    if (who->running && job_is_running(who->running)) {
+        self->of->pauses += who->running->is_paused;
+        if (one_in(self->from, 150)) {
+            engine_cancel(who->running);
+        }
+    } else if (who->running && one_in(self->from, 2)) {
+        check_and_retire(self, who);
+    } else if (!who->running && !who->is_waiting && self->asked < JOBS && one_in(self->from, 6)) {
+        ask(self, who);
+    }
+    if (who->is_waiting) {
+        start_if_there_is_room(self, who);
+    }
+    return who->running || who->is_waiting;
+}
+
+static void compile_rules(scene *self) {
+    reins_options *options = reins_options_new();
+    self->rules[0] = reins_rules_new(self->of->model->vocab, options, NULL);
+    for (int letter = 'a'; letter <= 'z'; letter++) {
+        set_option(options, "banned_strings", "%c%c", letter, 'a' + letter % LETTERS);
+        set_option(options, "banned_strings", "ab%ccd", letter);
+    }
+    self->rules[1] = reins_rules_new(self->of->model->vocab, options, NULL);
+    must(self->rules[0] && self->rules[1]);
+    reins_options_free(options);
+}
+
+void crowd_run(crowd *self, dice *from) {
+    scene play = {.of = self, .from = from};
+    must(engine_init(&play.driver, self->model, self->small, NULL) == REINS_OK);
+    clock_dice = (dice){.seed = from->seed};
+    play.driver.now = unsteady_clock;
+    compile_rules(&play);
+    add_letters(&play, &play.system_prompt, roll(from, self->longest_message));
+    must(array_push(&play.system_prompt, self->model->vocab->ends.at[0]));
+    for (user *who = play.users; who < play.users + USERS; who++) {
+        who->options = reins_options_new();
+    }
+    for (int passes = 0, open = 0; open > 0 || play.asked < JOBS; passes++) {
+        require(passes < PASSES_MAX, "some job never ends");
+        open = 0;
+        bool any_runs = false;
+        for (user *who = play.users; who < play.users + USERS; who++) {
+            open += act(&play, who);
+            any_runs |= who->running && job_is_running(who->running);
+        }
+        must(engine_step(&play.driver) == any_runs);
+    }
+    engine_free(&play.driver);
+    for (user *who = play.users; who < play.users + USERS; who++) {
+        reins_options_free(who->options);
+        array_free(&who->prompt);
+        array_free(&who->reply);
+    }
+    array_free(&play.system_prompt);
+    reins_rules_free(play.rules[0]);
+    reins_rules_free(play.rules[1]);
+}
