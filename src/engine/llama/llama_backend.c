@@ -151,9 +151,9 @@ static reins_status allocate_batch(backend_state *state, reins_error *error) {
 }
 
 /* A GPU needs the whole of `-ub` to be busy, all the more with weights in host memory. A CPU gains
- * little past a few dozen tokens, and would keep a new request waiting for the rest. */
+ * little past a hundred tokens or so, and would keep a new request waiting for the rest. */
 static int32_t served_chunk_size(const backend_state *state, const reins_options *options) {
-    enum { CPU_CHUNK = 128 };
+    enum { CPU_CHUNK = 256 };
     int32_t whole = (int32_t)llama_n_ubatch(state->context);
     bool takes_whole = state->model.gpus.count > 0 || options->given[OPT_ubatch_size];
     return takes_whole ? whole : MIN(whole, CPU_CHUNK);
