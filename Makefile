@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 export LLAMA_DIR
 
-.PHONY: build model run test simulate sanitize neon lint format bench bench-speculation docs check-conversion clean
+.PHONY: build model run test simulate sanitize neon lint format bench bench-speculation bench-serve docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -47,7 +47,11 @@ bench: build model
 
 bench-speculation: build model
 	@sh setup/venv.sh venv
-	@.deps/venv/bin/python tools/speculation/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
+	@PYTHONPATH=tools .deps/venv/bin/python tools/speculation/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
+
+bench-serve: build model
+	@sh setup/venv.sh venv
+	@PYTHONPATH=tools .deps/venv/bin/python tools/serving/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
 
 docs: build
 	"$(BUILD)/reins-reference" > "$(BUILD)/options.md"

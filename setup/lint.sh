@@ -32,8 +32,11 @@ sh setup/cargo.sh fmt --check || failed="$failed rustfmt"
 sh setup/cargo.sh clippy --quiet --release --locked -- --deny warnings || failed="$failed clippy"
 ruff check --quiet || failed="$failed ruff-check"
 ruff format --quiet --check || failed="$failed ruff-format"
-mypy --strict --no-error-summary --python-executable "$deps/venv/bin/python" \
-    setup/*.py tools/*/*.py || failed="$failed mypy"
+# A folder at a time, since each benchmark's module has the same name.
+for folder in setup tools/*/; do
+    mypy --strict --no-error-summary --python-executable "$deps/venv/bin/python" \
+        tools/harness.py "$folder"/*.py || failed="$failed mypy"
+done
 on_files '*.sh' shellcheck --external-sources --source-path=SCRIPTDIR .ci/run ||
     failed="$failed shellcheck"
 # Headers are checked through the files that include them.

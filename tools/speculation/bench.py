@@ -5,8 +5,6 @@ them takes turns with Reins, so that a busy moment of the machine hits them alik
 """
 
 import argparse
-import os
-import shutil
 import statistics
 import subprocess
 import sys
@@ -14,10 +12,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from contenders import BenchmarkError, Contender, LlamaServer, Reins, Result, Setup
+from contenders import Contender, LlamaServer, Reins, Result, Setup
+from harness import BenchmarkError, common_parser, verdict
 
 HERE = Path(__file__).resolve().parent
-ROOT = HERE.parents[1]
 
 # The prompts of a kind are prompts/KIND-*.txt.
 KINDS = ("edit", "quote", "prose")
@@ -128,36 +126,8 @@ def compare(setup: Setup, kind: str, rounds: int, others: Sequence[Contender]) -
     return [f"  {kind:<6}{what:<50} {verdict(value, target)}" for what, value, target in figures]
 
 
-def verdict(value: float, target: float | None) -> str:
-    if target is None:
-        return f"{value:5.2f}"
-    return f"{value:5.2f}  target {target:.2f}: {'met' if value >= target else 'MISSED'}"
-
-
-def find_server() -> str | None:
-    """Looks where the build looks for libllama."""
-    own = os.environ.get("LLAMA_DIR")
-    if own:
-        folders = [f"{own}/bin", f"{own}/build/bin", own]
-    else:
-        folders = [str(ROOT / ".deps/llama/bin"), *os.get_exec_path()]
-    return shutil.which("llama-server", path=os.pathsep.join(folders))
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
-
-
 def read_arguments() -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--reins", type=Path, default=ROOT / "build/reins")
-    parser.add_argument("--server", type=Path, default=find_server(), help="on Reins' libllama")
-    parser.add_argument("--model", type=Path, default=ROOT / ".deps/models/default.gguf")
-    parser.add_argument("--threads", type=positive, default=min(os.cpu_count() or 1, 8))
-    parser.add_argument("--tokens", type=positive, default=80, help="to generate for each prompt")
-    parser.add_argument("--rounds", type=positive, default=3)
+    parser = common_parser(__doc__)
     parser.add_argument(
         "--seed", type=int, default=-1, help="with one, auto's draft lengths depend on no clock"
     )
@@ -165,10 +135,7 @@ def read_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--also", action="append", default=[], metavar="SPEC_TYPE", help="a further Reins drafter"
     )
-    arguments = parser.parse_args()
-    if not arguments.server:
-        parser.error("found no llama-server; give --server")
-    return arguments
+    return parser.parse_args()
 
 
 def main() -> None:

@@ -1,26 +1,15 @@
 """Runs prompts through Reins or llama-server, greedily, and reports each in the same terms."""
 
 import json
-import socket
 import subprocess
-import tempfile
-import time
-import urllib.request
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
+
+from harness import TIMEOUT_S, BenchmarkError, request, serving
 
 CONTEXT = 2048
-TIMEOUT_S = 600
-
-# The server is on this machine, whatever proxy the environment names.
-DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-
-class BenchmarkError(Exception):
-    pass
 
 
 @dataclass(frozen=True)
@@ -94,30 +83,15 @@ class LlamaServer:
 
     def run(self, setup: Setup, prompts: Sequence[str]) -> list[Result]:
         # A new server each time, or ngram-mod would draft from its answers in the round before.
-        with self._serve(setup) as url:
+        with serving(self.name, self._command(setup)) as url:
             return [self._complete(setup, url, prompt) for prompt in prompts]
 
-    @contextmanager
-    def _serve(self, setup: Setup) -> Iterator[str]:
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
-        command = [str(setup.server), *setup.flags(), "--host", "127.0.0.1", "--port", str(port)]
-        command += ["--parallel", "1", "--spec-type", self.spec_type]
+    def _command(self, setup: Setup) -> list[str]:
+        command = [str(setup.server), *setup.flags(), "--parallel", "1"]
+        command += ["--spec-type", self.spec_type]
         for key, value in self.settings:
             command += [f"--spec-{self.spec_type}-{key}", str(value)]
-        url = f"http://127.0.0.1:{port}"
-        with (
-            tempfile.TemporaryFile("w+", errors="replace") as log,
-            subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process,
-        ):
-            try:
-                if not _comes_up(process, url):
-                    log.seek(0)
-                    raise BenchmarkError(f"{self.name} didn't start:\n{log.read()[-2000:]}")
-                yield url
-            finally:
-                process.kill()
+        return command
 
     def _complete(self, setup: Setup, url: str, prompt: str) -> Result:
         body = {
@@ -126,27 +100,9 @@ class LlamaServer:
             "temperature": 0,
             "cache_prompt": False,
         }
-        reply = _request(f"{url}/completion", json.dumps(body).encode())
+        reply = request(f"{url}/completion", json.dumps(body).encode())
         timings = reply["timings"]
         tokens = timings["predicted_n"] - 1
         # It doesn't count passes, but each yields its accepted tokens and one more.
         passes = tokens - timings.get("draft_n_accepted", 0)
         return Result(reply["content"], tokens, passes, timings["predicted_ms"] / 1000)
-
-
-def _request(url: str, body: bytes | None = None) -> Any:
-    request = urllib.request.Request(url, body, {"Content-Type": "application/json"})
-    with DIRECT.open(request, timeout=TIMEOUT_S) as response:
-        return json.load(response)
-
-
-def _comes_up(process: subprocess.Popen[bytes], url: str) -> bool:
-    deadline = time.monotonic() + TIMEOUT_S
-    while process.poll() is None and time.monotonic() < deadline:
-        try:
-            _request(f"{url}/health")
-        except OSError:
-            time.sleep(0.1)
-        else:
-            return True
-    return False

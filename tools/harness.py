@@ -1,0 +1,100 @@
+"""What the benchmarks share: their common flags, and starting and calling a server."""
+
+import argparse
+import json
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import time
+import urllib.request
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[1]
+TIMEOUT_S = 600
+
+# The server is on this machine, whatever proxy the environment names.
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class BenchmarkError(Exception):
+    pass
+
+
+def find_server() -> str | None:
+    """Looks where the build looks for libllama."""
+    own = os.environ.get("LLAMA_DIR")
+    if own:
+        folders = [f"{own}/bin", f"{own}/build/bin", own]
+    else:
+        folders = [str(ROOT / ".deps/llama/bin"), *os.get_exec_path()]
+    return shutil.which("llama-server", path=os.pathsep.join(folders))
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def common_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    server = find_server()
+    parser.add_argument("--reins", type=Path, default=ROOT / "build/reins")
+    parser.add_argument(
+        "--server", type=Path, default=server, required=not server, help="on Reins' libllama"
+    )
+    parser.add_argument("--model", type=Path, default=ROOT / ".deps/models/default.gguf")
+    parser.add_argument("--threads", type=positive, default=min(os.cpu_count() or 1, 8))
+    parser.add_argument("--tokens", type=positive, default=80, help="to generate for each prompt")
+    parser.add_argument("--rounds", type=positive, default=3)
+    return parser
+
+
+def verdict(value: float, target: float | None) -> str:
+    if target is None:
+        return f"{value:5.2f}"
+    return f"{value:5.2f}  target {target:.2f}: {'met' if value >= target else 'MISSED'}"
+
+
+def request(url: str, body: bytes | None = None) -> Any:
+    sent = urllib.request.Request(url, body, {"Content-Type": "application/json"})
+    with DIRECT.open(sent, timeout=TIMEOUT_S) as response:
+        return json.load(response)
+
+
+def _comes_up(process: subprocess.Popen[bytes], url: str) -> bool:
+    deadline = time.monotonic() + TIMEOUT_S
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            request(f"{url}/health")
+        except OSError:
+            time.sleep(0.1)
+        else:
+            return True
+    return False
+
+
+@contextmanager
+def serving(name: str, command: Sequence[str]) -> Iterator[str]:
+    """Starts a server on a free port, and gives its address once it is ready."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [*command, "--host", "127.0.0.1", "--port", str(port)]
+    url = f"http://127.0.0.1:{port}"
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as log,
+        subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process,
+    ):
+        try:
+            if not _comes_up(process, url):
+                log.seek(0)
+                raise BenchmarkError(f"{name} didn't start:\n{log.read()[-2000:]}")
+            yield url
+        finally:
+            process.kill()

@@ -1,0 +1,129 @@
+"""Compares the throughput of `reins serve` with llama-server's, on the same libllama and model.
+
+Several clients send at once. Each round gives a turn to llama-server, to Reins, and to Reins with a
+script and bans in every request, in an order that rotates, so a busy moment hits them alike.
+"""
+
+import argparse
+import json
+import random
+import statistics
+import string
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from harness import BenchmarkError, common_parser, positive, request, serving, verdict
+
+SLOT_CONTEXT = 1024
+BANS = 50_000
+TOPICS = ("bread", "glass", "rivers", "clocks", "bees", "paper", "bridges", "salt")
+SCRIPT = """(("\\"" : temp ~ 0.1))
+"." "!" "?"
+(" Suddenly" : -2)
+"." "!" "?"
+(-1: temp ~ -0.1)
+"""
+PEER, PLAIN, CONTROLLED = "llama-server", "reins", "reins, script and bans"
+
+
+@dataclass(frozen=True)
+class Contender:
+    url: str
+    fields: Mapping[str, object]
+
+
+def unmatched_bans() -> list[str]:
+    """Random letters: the start of one is often written, the whole of one never."""
+    dice = random.Random(1)
+    return ["".join(dice.choices(string.ascii_lowercase, k=12)) for _ in range(BANS)]
+
+
+def prompt_for(client: int, turn: int) -> str:
+    topic = TOPICS[(client + turn) % len(TOPICS)]
+    return (
+        f"Chapter {client + 1}.{turn + 1}. The history of {topic} is longer than most people think."
+        " This chapter tells where it began, who changed it, and what we have learnt since. It"
+        " starts with the earliest records that we have, which show that"
+    )
+
+
+def tokens_per_second(who: Contender, clients: int, requests: int, tokens: int) -> float:
+    """Generated tokens over the time from the first request to the last reply, prompts included."""
+    fixed = {"n_predict": tokens, "ignore_eos": True, "cache_prompt": False, **who.fields}
+    queues = [
+        [json.dumps({"prompt": prompt_for(client, turn), **fixed}) for turn in range(requests)]
+        for client in range(clients)
+    ]
+
+    def send(bodies: Sequence[str]) -> int:
+        replies = [request(f"{who.url}/completion", body.encode()) for body in bodies]
+        return sum(reply["timings"]["predicted_n"] for reply in replies)
+
+    with ThreadPoolExecutor(clients) as pool:
+        began = time.perf_counter()
+        written = sum(pool.map(send, queues))
+        seconds = time.perf_counter() - began
+    if written != clients * requests * tokens:
+        raise BenchmarkError(f"{who.url} wrote {written} tokens, not {clients * requests * tokens}")
+    return written / seconds
+
+
+def take_turns(
+    contenders: Mapping[str, Contender], args: argparse.Namespace
+) -> dict[str, list[float]]:
+    names = list(contenders)
+    for name in names:  # untimed: pages the weights in, and compiles the bans
+        tokens_per_second(contenders[name], args.clients, 1, 2)
+    rates: dict[str, list[float]] = {name: [] for name in names}
+    for number in range(args.rounds):
+        first = number % len(names)
+        for name in names[first:] + names[:first]:
+            rate = tokens_per_second(contenders[name], args.clients, args.requests, args.tokens)
+            rates[name].append(rate)
+            print(f"round {number + 1}  {name:24}{rate:8.1f} tokens/s", flush=True)
+    return rates
+
+
+def measure(args: argparse.Namespace) -> dict[str, list[float]]:
+    flags = ["-m", str(args.model), "-t", str(args.threads), "-np", str(args.clients)]
+    flags += ["-c", str(SLOT_CONTEXT * args.clients), *(["-kvu"] if args.unified else [])]
+    with (
+        serving(PEER, [str(args.server), *flags]) as peer,
+        serving(PLAIN, [str(args.reins), "serve", *flags]) as reins,
+    ):
+        contenders = {
+            PEER: Contender(peer, {}),
+            PLAIN: Contender(reins, {}),
+            CONTROLLED: Contender(reins, {"script": SCRIPT, "banned_strings": unmatched_bans()}),
+        }
+        return take_turns(contenders, args)
+
+
+def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    return statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
+
+
+def main() -> None:
+    parser = common_parser(__doc__)
+    parser.add_argument("--clients", type=positive, default=8, help="and as many slots")
+    parser.add_argument("--requests", type=positive, default=2, help="from each client in a turn")
+    parser.add_argument("--unified", action="store_true", help="the slots share the context")
+    args = parser.parse_args()
+    print(f"{args.model.resolve().name}, threads: {args.threads}, clients: {args.clients}")
+    try:
+        rates = measure(args)
+    except (BenchmarkError, OSError) as error:
+        sys.exit(f"bench-serve: {error}")
+    print("\nmedians")
+    for name, rounds in rates.items():
+        print(f"  {name:31}{statistics.median(rounds):8.1f} tokens/s")
+    print(f"  reins / llama-server           {verdict(median_ratio(rates[PLAIN], rates[PEER]), 1)}")
+    controlled = median_ratio(rates[CONTROLLED], rates[PLAIN])
+    print(f"  with script and bans / without {verdict(controlled, 0.97)}")
+
+
+if __name__ == "__main__":
+    main()
