@@ -78,6 +78,10 @@ struct backend {
      * it can't, `to` stays empty. */
     bool (*copy)(backend *self, int32_t from, int32_t to, int slot, int32_t length);
 
+    /* With every sequence empty: erases what they left in memory. A NaN there would otherwise reach
+     * later tokens, since masking it is a multiplication by 0. */
+    void (*wipe)(backend *self);
+
     void (*close)(backend *self);
 };
 

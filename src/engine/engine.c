@@ -8,6 +8,8 @@
 #include "engine/prompt_cache.h"
 #include "engine/shared_context.h"
 
+#include <math.h>
+
 reins_status engine_init(engine *self, backend *model, backend *small, reins_error *error) {
     *self = (engine){
         .model = model,
@@ -234,6 +236,27 @@ static reins_status after_pass(engine *self, job *running) {
     return REINS_OK;
 }
 
+static bool got_nan(const engine *self, const job *failed) {
+    backend *model = self->model;
+    for (int32_t row = 0; row <= failed->drafted; row++) {
+        const float *logits = model->logits(model, failed->logits_at + row);
+        for (reins_token token = 0; token < model->vocab->count; token++) {
+            if (isnan(logits[token])) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Jobs that are running decode their tokens again. */
+static void start_afresh(engine *self) {
+    FOR_EACH_JOB(next, self) {
+        job_give_back(next, 0);
+    }
+    self->model->wipe(self->model);
+}
+
 bool engine_step(engine *self) {
     int32_t size = batch_plan(self);
     if (size == 0) {
@@ -247,6 +270,7 @@ bool engine_step(engine *self) {
     if (status == REINS_OK && first->wants_logits && first->sequence == first[size - 1].sequence) {
         pace_note(&self->measured, size, ms);
     }
+    bool is_poisoned = false;
     FOR_EACH_JOB(next, self) {
         next->debt_ms = MAX(0, next->debt_ms - ms);
         if (next->taken == 0) {
@@ -256,10 +280,14 @@ bool engine_step(engine *self) {
             next->error = error;
         }
         if (status != REINS_OK || after_pass(self, next) != REINS_OK) {
+            is_poisoned |= status == REINS_OK && got_nan(self, next);
             /* There is no telling what the sequence holds. */
             track_rewind(&next->at, 0);
             engine_cancel(next);
         }
+    }
+    if (is_poisoned) {
+        start_afresh(self);
     }
     return true;
 }

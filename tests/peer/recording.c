@@ -73,6 +73,8 @@ recording recorder_of(backend *model) {
     recording self = {.table = *model, .model = model};
     self.table.sequence_count = 1;
     self.table.tokenize = NULL;
+    self.table.copy = NULL;
+    self.table.wipe = NULL;
     self.table.decode = decode;
     self.table.logits = record_logits;
     self.table.truncate = truncate_to;

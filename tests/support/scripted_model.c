@@ -110,6 +110,14 @@ static bool copy(backend *table, int32_t from, int32_t to, int slot, int32_t len
     return !self->forgets && token_list_append(&self->held[to], source->at, source->count);
 }
 
+static void wipe(backend *table) {
+    scripted_model *self = model_of(table);
+    for (int32_t i = 0; i < table->sequence_count; i++) {
+        must(self->held[i].count == 0);
+    }
+    self->wipes++;
+}
+
 static void close_model(backend *table) {
     scripted_model *self = model_of(table);
     for (int i = 0; i < SEQUENCES_MAX; i++) {
@@ -140,6 +148,7 @@ scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logit
         .save = save,
         .restore = restore,
         .copy = copy,
+        .wipe = wipe,
         .close = close_model,
     };
     return (scripted_model){.table = table, .logits = logits, .user = user, .is_traced = true};

@@ -24,7 +24,7 @@ typedef struct scripted_model {
     int32_t (*drafter)(reins_generation *, const float *, reins_token *, int32_t);
     bool is_traced;
 
-    int decodes, decoded, restores, copies;
+    int decodes, decoded, restores, copies, wipes;
     int restarts; /* decodes of a sequence's first token */
 
     token_list held[SEQUENCES_MAX], saved[SEQUENCES_MAX][CHECKPOINTS];

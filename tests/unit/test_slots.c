@@ -2,6 +2,7 @@
 #include "core/random.h"
 #include "support/crowd.h"
 
+#include <math.h>
 #include <stdio.h>
 
 enum { VOCAB_SIZE = END_TOKEN + 1, REPLY = 20, CASTS_MAX = 32 };
@@ -312,6 +313,28 @@ static void a_failed_pass_leaves_nothing_of_its_sequences(void **state) {
     close_stage(&on);
 }
 
+static void nan_after_a_shout(const void *user, const token_list *tokens, float *logits) {
+    letter_logits(user, tokens, logits);
+    logits[0] = *array_last(tokens) == '!' ? NAN : logits[0];
+}
+
+static void a_nan_wipes_the_model_and_the_other_jobs_go_on(void **state) {
+    (void)state;
+    stage on;
+    set_stage(&on, 2, 0);
+    on.model.logits = nan_after_a_shout;
+    open_stage(&on);
+    take_turn(&on, "100s");
+    job *sound = start(&on, "100s");
+    must(engine_step(&on.driver));
+    job *failing = start(&on, "abc!");
+    finish_all(&on);
+    must(failing->error.status == REINS_ERROR_FAILED && on.model.wipes == 1);
+    must(sound->finish == REINS_FINISH_LENGTH);
+    assert_string_equal(text_of(&on.outs[1].text), text_of(&on.outs[0].text));
+    close_stage(&on);
+}
+
 static void a_full_context_drops_the_idle_then_pauses_the_youngest(void **state) {
     (void)state;
     stage on;
@@ -456,6 +479,7 @@ int main(void) {
         cmocka_unit_test(a_conversation_is_known_without_its_reasoning),
         cmocka_unit_test(several_answers_to_one_prompt_read_it_once_in_each_model),
         cmocka_unit_test(a_failed_pass_leaves_nothing_of_its_sequences),
+        cmocka_unit_test(a_nan_wipes_the_model_and_the_other_jobs_go_on),
         cmocka_unit_test(a_full_context_drops_the_idle_then_pauses_the_youngest),
         cmocka_unit_test(a_long_prompt_holds_up_neither_a_stream_nor_a_short_prompt),
         cmocka_unit_test(slow_controls_get_half_of_the_time),

@@ -96,6 +96,10 @@ static bool copy(backend *self, int32_t from, int32_t to, int slot, int32_t leng
     return copied;
 }
 
+static void wipe(backend *self) {
+    llama_memory_clear(llama_get_memory(((backend_state *)self)->context), true);
+}
+
 static void close_backend(backend *self) {
     backend_state *state = (backend_state *)self;
     llama_batch_free(state->batch);
@@ -203,6 +207,7 @@ reins_status llama_backend_open(const llama_backend_request *request, backend **
                              .save = save,
                              .restore = restore,
                              .copy = copy,
+                             .wipe = wipe,
                              .close = close_backend};
     state->interrupted = request->interrupted;
     log_start(request->note, options_on(request->options, OPT_verbose));

@@ -50,8 +50,7 @@ reins_status rewinding_prepare(backend_state *state, const struct llama_context_
         note_memory(state, checkpoint_count);
     } else {
         checkpoints_free(&state->checkpoints);
-        /* libllama starts a state afresh by multiplying it by 0, which a NaN would survive. */
-        llama_memory_clear(llama_get_memory(state->context), true);
+        table->wipe(table); /* a NaN may be why it failed */
     }
     /* Snapshots alone serve no ban, since they never reach back past the last batch. */
     table->can_rewind = found.restores || (found.truncates && !state->truncation.is_recurrent);
