@@ -20,6 +20,17 @@ static bool may_draft(const engine *self, const job *from) {
            draft_model_backlog(&from->small) <= engine_short_chunk(self);
 }
 
+/* A draft model makes a pass for each token of each job. Its time goes by its size, down to a floor
+ * that any pass takes. */
+static float guess_cost(const engine *self, const job *from) {
+    static const float least = 0.1F;
+    if (!self->draft_model || from->generation->config.drafts.type != DRAFT_MODEL) {
+        return 0;
+    }
+    float share = (float)self->draft_model->facts.bytes / (float)MAX(1, self->model->facts.bytes);
+    return MAX(least, share);
+}
+
 /* Returns whether any draft could pay. A seeded job is told nothing that comes from a clock, so
  * alone it is batched the same way each time, and gets the same logits. */
 static bool fill_costs(const engine *self, const job *from, int32_t jobs, float *costs,
@@ -30,7 +41,8 @@ static bool fill_costs(const engine *self, const job *from, int32_t jobs, float 
     if (jobs == 1) {
         pace_costs(known, model->token_cost, costs, room);
     } else {
-        pace_shared_costs(known, model->token_cost, jobs, model->splits_uneven, costs, room);
+        shared_pass pass = {jobs, model->splits_uneven, guess_cost(self, from)};
+        pace_shared_costs(known, model->token_cost, pass, costs, room);
     }
     for (int32_t more = 1; model->free_depth == 0 && more <= room; more++) {
         costs[more] = 1 + (costs[more] - 1) * CHECKPOINT_COST_FACTOR;

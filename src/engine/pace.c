@@ -38,13 +38,13 @@ void pace_costs(const pace *self, float token_cost, float *costs, int32_t count)
     }
 }
 
-void pace_shared_costs(const pace *self, float token_cost, int32_t jobs, bool splits_uneven,
-                       float *costs, int32_t count) {
+void pace_shared_costs(const pace *self, float token_cost, shared_pass pass, float *costs,
+                       int32_t count) {
     float each = mean_beside(self->token_cost, token_cost);
-    float tokens_per_time = (float)jobs / (1 + each * (float)(jobs - 1));
-    float further_pass = splits_uneven ? fmaxf(0, 1 - each) : 0;
+    float tokens_per_time = (float)pass.jobs / (1 + each * (float)(pass.jobs - 1));
+    float further_pass = pass.splits_uneven ? fmaxf(0, 1 - each) : 0;
     costs[0] = 1;
     for (int32_t more = 1; more <= count; more++) {
-        costs[more] = 1 + (further_pass + each * (float)more) * tokens_per_time;
+        costs[more] = 1 + (further_pass + (each + pass.guess_cost) * (float)more) * tokens_per_time;
     }
 }

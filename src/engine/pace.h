@@ -23,9 +23,16 @@ void pace_note(pace *self, int32_t tokens, double ms);
  * estimate until measurements outweigh it. */
 void pace_costs(const pace *self, float token_cost, float *costs, int32_t count);
 
-/* The same for one of several `jobs` in a pass. A drafted token holds all of them up, so it is
- * weighed against the tokens that they would have written in that time. */
-void pace_shared_costs(const pace *self, float token_cost, int32_t jobs, bool splits_uneven,
-                       float *costs, int32_t count);
+/* A pass that several jobs share. */
+typedef struct {
+    int32_t jobs;
+    bool splits_uneven; /* as the back end's */
+    float guess_cost;   /* of making one token of a draft */
+} shared_pass;
+
+/* The same for one of its jobs. A drafted token holds all of them up, so it is weighed against the
+ * tokens that they would have written in that time. */
+void pace_shared_costs(const pace *self, float token_cost, shared_pass pass, float *costs,
+                       int32_t count);
 
 #endif

@@ -445,18 +445,20 @@ static void a_draft_costs_more_the_more_jobs_it_holds_up(void **state) {
     static const struct {
         int jobs;
         float token_cost;
-        bool splits_uneven;
+        bool splits_uneven, has_small;
         float expected; /* 0 if the drafter isn't asked */
-    } cases[] = {{1, 0.1F, true, 0.1F},
-                 {8, 0.1F, false, 0.1F * 8 / 1.7F},
-                 {8, 0.1F, true, 8 / 1.7F},
-                 {8, 0.7F, false, 0}};
+    } cases[] = {{1, 0.1F, true, false, 0.1F},
+                 {8, 0.1F, false, false, 0.1F * 8 / 1.7F},
+                 {8, 0.1F, true, false, 8 / 1.7F},
+                 {8, 0.1F, false, true, 0},
+                 {8, 0.7F, false, false, 0}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         stage on;
         set_stage(&on, 8, INT32_MAX);
         on.model.table.token_cost = cases[i].token_cost;
         on.model.table.splits_uneven = cases[i].splits_uneven;
-        set_option(on.options, "spec_type", "auto");
+        on.has_small = cases[i].has_small;
+        set_option(on.options, "spec_type", "%s", on.has_small ? "draft" : "auto");
         open_stage(&on);
         on.driver.draft = draft_and_note_cost;
         for (int started = 0; started < cases[i].jobs; started++) {
