@@ -164,7 +164,8 @@ REINS_API const char *reins_generation_release(reins_generation *generation, siz
 typedef enum reins_part {
     REINS_PART_ANSWER = 0,
     REINS_PART_REASONING = 1,
-    REINS_PART_TAG = 2 /* one that opens or closes reasoning */
+    REINS_PART_TAG = 2, /* one that opens or closes reasoning */
+    REINS_PART_CALL = 3 /* only with `tool_call_tokens`: tool calls, with all their markup */
 } reins_part;
 
 /* The same text, as far as it is all of one part, and not always followed by a NUL. Call it until

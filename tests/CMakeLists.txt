@@ -54,6 +54,10 @@ endforeach()
 if(REINS_PROGRAM)
   add_executable(render_chat chat/render.c)
   target_link_libraries(render_chat PRIVATE reins_chat)
+  foreach(name test_exchange test_calls)
+    add_reins_test(${name} chat/${name}.c chat/chatting.c)
+    target_link_libraries(${name} PRIVATE reins_chat)
+  endforeach()
 
   add_reins_test(test_agreement peer/test_agreement.c ../src/cli/bench/peer.c
                  ../src/cli/bench/workload.c)

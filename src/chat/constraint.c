@@ -5,12 +5,13 @@
 #include "core/gbnf/gbnf.h"
 
 #include <pthread.h>
+#include <string.h>
 
 struct constraint_compiler {
     const reins_vocab *vocab;
     pthread_mutex_t lock; /* held while one of these is made; after that it never changes */
     token_trie for_gbnf;
-    schema_tokens *for_schemas;
+    schema_tokens *for_schemas, *for_calls;
 };
 
 constraint_compiler *constraint_compiler_new(const reins_vocab *vocab) {
@@ -27,6 +28,7 @@ void constraint_compiler_free(constraint_compiler *self) {
     if (self) {
         token_trie_free(&self->for_gbnf);
         schema_tokens_free(self->for_schemas);
+        schema_tokens_free(self->for_calls);
         pthread_mutex_destroy(&self->lock);
         free(self);
     }
@@ -45,7 +47,28 @@ static reins_status prepare(constraint_compiler *self, constraint_kind kind, rei
     if (kind == CONSTRAINT_GBNF) {
         return self->for_gbnf.vocab ? REINS_OK : build_trie(self, error);
     }
-    return self->for_schemas ? REINS_OK : schema_tokens_new(self->vocab, &self->for_schemas, error);
+    if (kind == CONSTRAINT_SCHEMA) {
+        return self->for_schemas ? REINS_OK
+                                 : schema_tokens_new(self->vocab, &self->for_schemas, error);
+    }
+    return self->for_calls ? REINS_OK
+                           : schema_tokens_new_for_lark(self->vocab, &self->for_calls, error);
+}
+
+static reins_status compile_calls(const constraint_compiler *self, constraint_kind kind,
+                                  slice source, grammar **compiled, reins_error *error) {
+    grammar_scope scope = kind == CONSTRAINT_CALLS        ? GRAMMAR_OF_CALLS
+                          : kind == CONSTRAINT_CALLS_ONLY ? GRAMMAR_OF_CALLS_ONLY
+                                                          : GRAMMAR_OF_EITHER;
+    reins_error cause;
+    if (lark_compile(source, self->for_calls, scope, compiled, &cause) == REINS_OK) {
+        return REINS_OK;
+    }
+    /* The lines after the reason quote a grammar that the user never saw. */
+    const char *quoted = strstr(cause.message, " | ");
+    return error_set(error, cause.status, "tools: a schema can't be enforced: %.*s",
+                     (int)(quoted ? (size_t)(quoted - cause.message) : strlen(cause.message)),
+                     cause.message);
 }
 
 reins_status constraint_compile(constraint_compiler *self, constraint_kind kind, slice source,
@@ -60,5 +83,6 @@ reins_status constraint_compile(constraint_compiler *self, constraint_kind kind,
     TRY(status);
     return kind == CONSTRAINT_GBNF
                ? gbnf_compile(source, &self->for_gbnf, GBNF_CACHE_BYTES, compiled, error)
-               : schema_compile(source, self->for_schemas, compiled, error);
+           : kind == CONSTRAINT_SCHEMA ? schema_compile(source, self->for_schemas, compiled, error)
+                                       : compile_calls(self, kind, source, compiled, error);
 }

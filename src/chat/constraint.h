@@ -11,6 +11,8 @@ typedef enum {
     CONSTRAINT_SCHEMA,
     /* In Lark, as call_grammar.h writes it. */
     CONSTRAINT_CALLS, /* holds from a call's opening tag on */
+    CONSTRAINT_CALLS_ONLY,
+    CONSTRAINT_CALLS_OR_JSON,
 } constraint_kind;
 
 /* The vocabulary in the forms that grammars need, each made on first use. Any thread may use it. */

@@ -1,5 +1,6 @@
 #include "chat/dialect.h"
 
+#include "chat/call_sample.h"
 #include "chat/template_choice.h"
 #include "core/error.h"
 #include "core/slice.h"
@@ -69,14 +70,24 @@ static void probe_messages(prober *with, template_abilities *can) {
     can->preserve_reasoning = shows(with, "[" USER "," REASONED "," USER "]", "Musing...");
 }
 
+/* The last prompt from the question on, less `opened` if it starts with that. */
+static const char *reply_in(const prober *self, const char *opened) {
+    const char *found = self->prompt.count > 0 ? strstr(self->prompt.at, "Question?") : NULL;
+    return !found ? "" : found + (slice_starts_with(slice_of(found), opened) ? strlen(opened) : 0);
+}
+
 static void probe_tools(prober *with, dialect *self) {
     template_abilities *can = &self->can;
     with->tools = sample_tools;
     can->tools = shows(with, "[" USER "]", "Purpose.");
+    char *opened = strdup(reply_in(with, ""));
+    with->out_of_memory |= !opened;
     can->object_arguments =
         shows(with, "[" ONE_CALL(AS_OBJECT) "]", "VALUE") && !wrote(with, "{'KEY'");
     can->tool_calls = can->object_arguments || shows(with, "[" ONE_CALL(AS_TEXT) "]", "VALUE");
     can->tool_results = wrote(with, "Outcome!");
+    self->markup = call_sample_identify(reply_in(with, opened ? opened : ""));
+    free(opened);
     can->parallel_tool_calls = shows(
         with, can->object_arguments ? "[" TWO_CALLS(AS_OBJECT) "]" : "[" TWO_CALLS(AS_TEXT) "]",
         "VALUE");

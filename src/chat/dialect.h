@@ -3,6 +3,7 @@
 #define REINS_DIALECT_H
 
 #include "chat/conversation.h"
+#include "core/reasoning/known.h"
 #include "engine/backend.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct dialect {
     buffer source;
     chat_template *template; /* NULL if there is none */
     template_abilities can;
+    const known_markup *markup; /* the row whose calls the template writes, or NULL */
 } dialect;
 
 /* The option `chat_template`, else the model's own, which it may lack. `model` must outlive it. */

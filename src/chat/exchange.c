@@ -1,11 +1,14 @@
 #include "chat/exchange.h"
 
+#include "chat/call_grammar.h"
 #include "chat/fields.h"
 #include "chat/messages.h"
 #include "chat/thinking.h"
 #include "core/error.h"
 #include "core/options.h"
-#include "core/reasoning/known.h"
+#include "core/reasoning/tags.h"
+
+#include <stdio.h>
 
 typedef struct {
     const dialect *speech;
@@ -75,6 +78,68 @@ static reins_status read_constraint(exchange *self, request *from) {
                       options_slice(from->options, OPT_json_schema)));
     }
     return REINS_OK;
+}
+
+/* ---- Tools ---- */
+
+static reins_status set_call_tags(const request *from, const call_format *format) {
+    string_list_free(&from->options->texts[OPT_tool_call_tokens]);
+    from->options->texts[OPT_tool_call_tokens] = (string_list){0};
+    for (size_t i = 0; i < OPENINGS_MAX && format->openings[i].tag; i++) {
+        char entry[TAG_BYTES_MAX];
+        (void)snprintf(entry, sizeof entry, "%s%s", format->leads ? "^" : "",
+                       format->openings[i].tag);
+        TRY(options_set(from->options, OPT_tool_call_tokens, slice_of(entry), from->error));
+    }
+    return REINS_OK;
+}
+
+/* Takes the place of the answer's own constraint, which stays as a choice where calls are one. */
+static reins_status constrain_calls(exchange *self, const request *from) {
+    const dialect *speech = from->speech;
+    tool_choice choice = self->tools.choice;
+    bool has_schema = self->kind == CONSTRAINT_SCHEMA && choice == CHOICE_AUTO;
+    if (self->kind == CONSTRAINT_GBNF || (has_schema && speech->markup->calls.leads)) {
+        return error_input(from->error,
+                           "%s can't be combined with tools%s, unless tool_choice is none",
+                           from->constrained_by,
+                           has_schema ? " for this model, whose calls look like any JSON" : "");
+    }
+    buffer schema = self->constraint;
+    self->constraint = (buffer){0};
+    self->kind = has_schema                                       ? CONSTRAINT_CALLS_OR_JSON
+                 : choice == CHOICE_AUTO || choice == CHOICE_NONE ? CONSTRAINT_CALLS
+                                                                  : CONSTRAINT_CALLS_ONLY;
+    call_rules rules = {.markup = speech->markup,
+                        .tools = &self->tools,
+                        .several = options_on(from->options, OPT_parallel_tool_calls) &&
+                                   speech->can.parallel_tool_calls && choice != CHOICE_NAMED,
+                        .answer_schema = {schema.at, has_schema ? schema.count : 0}};
+    reins_status status = call_grammar_write(&rules, &self->constraint, from->error);
+    array_free(&schema);
+    return status;
+}
+
+static reins_status read_tools(exchange *self, request *from) {
+    const dialect *speech = from->speech;
+    TRY(toolset_read(&self->tools, from->body, from->error));
+    from->chat.tools = self->tools.shown;
+    if (!self->tools.shown) {
+        return REINS_OK;
+    }
+    if (!speech->can.tools || !speech->markup) {
+        return error_input(from->error,
+                           "tools: the chat template %s; start the server with another, from "
+                           "--chat-template-file",
+                           speech->can.tools ? "writes calls in no format that Reins knows"
+                                             : "doesn't show tools to the model");
+    }
+    if (self->tools.choice == CHOICE_NONE && self->kind != CONSTRAINT_NONE) {
+        return REINS_OK;
+    }
+    self->format = self->tools.choice == CHOICE_NONE ? NULL : &speech->markup->calls;
+    TRY(set_call_tags(from, &speech->markup->calls));
+    return constrain_calls(self, from);
 }
 
 /* ---- Reasoning ---- */
@@ -182,10 +247,7 @@ static reins_status compose(exchange *self, request *from) {
     TRY(read_variables(from));
     TRY(read_ending(self, from));
     TRY(read_constraint(self, from));
-    if (json_array_size(member_of(from->body, "tools")) > 0) {
-        return error_input(from->error,
-                           "tools: no format of tool calls is known for this template");
-    }
+    TRY(read_tools(self, from));
     if (!speech->can.string_content && !messages_wrap_in_parts(from->chat.messages)) {
         return error_memory(from->error);
     }
@@ -205,7 +267,6 @@ reins_status exchange_open(exchange *self, const dialect *speech, const json_t *
         .messages = json_array(), .bos = speech->model->chat.bos, .eos = speech->model->chat.eos};
     reins_status status = compose(self, &from);
     json_decref(from.chat.messages);
-    json_decref(from.chat.tools);
     json_decref(from.chat.variables);
     return status;
 }
@@ -217,4 +278,5 @@ void exchange_free(exchange *self) {
     array_free(&self->closing);
     array_free(&self->begun_reasoning);
     array_free(&self->begun_answer);
+    toolset_free(&self->tools);
 }

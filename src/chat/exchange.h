@@ -5,6 +5,7 @@
 
 #include "chat/constraint.h"
 #include "chat/dialect.h"
+#include "chat/tools.h"
 
 /* Zeroed, it holds nothing. It is to be freed whether or not it opened. */
 typedef struct {
@@ -17,6 +18,8 @@ typedef struct {
     bool splits_reasoning;                /* into `reasoning_content` */
     bool inlines_reasoning;               /* into `content`, with its tags */
     buffer begun_reasoning, begun_answer; /* a prefill */
+    toolset tools;
+    const call_format *format; /* NULL unless calls may come */
 } exchange;
 
 /* Reads messages, tools, tool_choice, response_format, add_generation_prompt,

@@ -1,5 +1,6 @@
 #include "chat/messages.h"
 
+#include "chat/call_ids.h"
 #include "chat/fields.h"
 #include "core/error.h"
 
@@ -83,6 +84,16 @@ static reins_status read_arguments(reader *self, json_t *function, size_t index)
     return set(self, function, "arguments", string);
 }
 
+/* A chat may have begun with another model, whose ids this template would refuse. */
+static reins_status fit_id(reader *self, json_t *holder, const char *key) {
+    const known_markup *markup = self->speech->markup;
+    if (!markup || !markup->calls.short_ids) {
+        return REINS_OK;
+    }
+    call_id id = call_id_shorten(string_of(member_of(holder, key)));
+    return set(self, holder, key, json_string(id.text));
+}
+
 static reins_status read_call(reader *self, json_t *call, size_t index) {
     json_t *function = member_of(call, "function");
     json_t *name = member_of(function, "name");
@@ -92,6 +103,7 @@ static reins_status read_call(reader *self, json_t *call, size_t index) {
     }
     TRY(read_arguments(self, function, index));
     TRY(set(self, call, "type", json_string("function")));
+    TRY(fit_id(self, call, "id"));
     const char *id = json_string_value(member_of(call, "id"));
     return id ? set(self, self->callees, id, json_incref(name)) : REINS_OK;
 }
@@ -125,6 +137,7 @@ static reins_status read_result(reader *self, json_t *message) {
                            "messages[%zu]: the chat template can't show a tool's result",
                            self->index);
     }
+    TRY(fit_id(self, message, "tool_call_id"));
     json_t *name = member_of(self->callees, string_of(member_of(message, "tool_call_id")).bytes);
     return name && !member_of(message, "name") ? set(self, message, "name", json_incref(name))
                                                : REINS_OK;

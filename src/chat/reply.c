@@ -1,5 +1,7 @@
 #include "chat/reply.h"
 
+#include "chat/call_ids.h"
+#include "chat/call_reader.h"
 #include "core/slice.h"
 
 /* One text of the message. */
@@ -16,6 +18,9 @@ struct reply_reader {
     void *user;
     channel content, reasoning;
     bool in_reasoning;
+    call_reader parser;
+    ARRAY(call_id) ids;    /* of the calls that have been announced */
+    size_t arguments_sent; /* of the last of those */
 };
 
 static bool emit(reply_reader *self, json_t *delta) {
@@ -64,6 +69,45 @@ static bool set_reasoning(reply_reader *self, bool in_reasoning) {
     return true;
 }
 
+static json_t *call_as_json(const reply_reader *self, size_t index) {
+    const tool_call *call = &self->parser.calls.at[index];
+    return json_pack("{ss ss s{ss ss%}}", "id", self->ids.at[index].text, "type", "function",
+                     "function", "name", call->name.at, "arguments", call->arguments.at,
+                     call->arguments.count);
+}
+
+/* Takes `part` of the last call that was announced. */
+static bool emit_call(reply_reader *self, json_t *part) {
+    json_t *index = json_integer((json_int_t)self->ids.count - 1);
+    bool numbered = json_object_set_new(part, "index", index) == 0;
+    json_t *delta = json_pack("{s[o]}", "tool_calls", part);
+    if (!numbered) {
+        json_decref(delta);
+    }
+    return numbered && emit(self, delta);
+}
+
+static bool send_arguments(reply_reader *self) {
+    const buffer *all = &self->parser.calls.at[self->ids.count - 1].arguments;
+    size_t start = self->arguments_sent;
+    self->arguments_sent = all->count;
+    return start == all->count || !self->sink ||
+           emit_call(self, json_pack("{s{ss%}}", "function", "arguments", all->at + start,
+                                     all->count - start));
+}
+
+static bool send_calls(reply_reader *self) {
+    bool sent = self->ids.count == 0 || send_arguments(self);
+    while (sent && self->ids.count < self->parser.calls.count) {
+        size_t index = self->ids.count;
+        call_id id;
+        self->arguments_sent = self->parser.calls.at[index].arguments.count;
+        sent = call_id_draw(self->from->format->short_ids, &id) && array_push(&self->ids, id) &&
+               (!self->sink || emit_call(self, call_as_json(self, index)));
+    }
+    return sent;
+}
+
 bool reply_reader_feed(reply_reader *self, slice text, reins_part part) {
     const exchange *from = self->from;
     if (text.size == 0) {
@@ -80,12 +124,22 @@ bool reply_reader_feed(reply_reader *self, slice text, reins_part part) {
         self->content.trims_next |= self->content.sent == 0 && !from->inlines_reasoning;
         return true;
     default:
-        return add(self, &self->content, text, false);
+        if (part == REINS_PART_CALL && from->format) {
+            return call_reader_feed(&self->parser, text) && send_calls(self);
+        }
+        return add(self, &self->content, text, from->format != NULL);
     }
 }
 
 bool reply_reader_finish(reply_reader *self) {
-    return send_up_to(self, &self->content, self->content.text.count);
+    slice rest = {"", 0};
+    if (self->from->format && !(call_reader_finish(&self->parser, &rest) && send_calls(self))) {
+        return false;
+    }
+    /* White space before a call only sets it off. */
+    return add(self, &self->content, rest, false) &&
+           (reply_reader_called(self) ||
+            send_up_to(self, &self->content, self->content.text.count));
 }
 
 reply_reader *reply_reader_new(const exchange *from, delta_sink sink, void *user) {
@@ -95,7 +149,8 @@ reply_reader *reply_reader_new(const exchange *from, delta_sink sink, void *user
     }
     *self = (reply_reader){.from = from,
                            .content = {.key = "content"},
-                           .reasoning = {.key = "reasoning_content", .trims_next = true}};
+                           .reasoning = {.key = "reasoning_content", .trims_next = true},
+                           .parser = {.format = from->format, .tools = &from->tools}};
     slice reasoning = {from->begun_reasoning.at, from->begun_reasoning.count};
     slice answer = {from->begun_answer.at, from->begun_answer.count};
     if (!buffer_append(&self->content.text, "", 0) ||
@@ -117,6 +172,8 @@ void reply_reader_free(reply_reader *self) {
     if (self) {
         array_free(&self->content.text);
         array_free(&self->reasoning.text);
+        call_reader_free(&self->parser);
+        array_free(&self->ids);
         free(self);
     }
 }
@@ -125,10 +182,22 @@ static bool set_channel(json_t *message, const channel *from) {
     return json_object_set_new(message, from->key, json_stringn(from->text.at, from->sent)) == 0;
 }
 
+/* As OpenAI has it, calls alone have no content. */
+static bool set_calls(json_t *message, const reply_reader *self) {
+    json_t *calls = json_array();
+    bool whole = json_object_set_new(message, "tool_calls", calls) == 0 &&
+                 (self->content.sent > 0 || json_object_set(message, "content", json_null()) == 0);
+    for (size_t i = 0; whole && i < self->ids.count; i++) {
+        whole = json_array_append_new(calls, call_as_json(self, i)) == 0;
+    }
+    return whole;
+}
+
 json_t *reply_reader_message(const reply_reader *self) {
     json_t *message = json_pack("{ss}", "role", "assistant");
     if (!set_channel(message, &self->content) ||
-        (self->reasoning.sent > 0 && !set_channel(message, &self->reasoning))) {
+        (self->reasoning.sent > 0 && !set_channel(message, &self->reasoning)) ||
+        (reply_reader_called(self) && !set_calls(message, self))) {
         json_decref(message);
         return NULL;
     }
@@ -136,6 +205,5 @@ json_t *reply_reader_message(const reply_reader *self) {
 }
 
 bool reply_reader_called(const reply_reader *self) {
-    (void)self;
-    return false;
+    return self->ids.count > 0;
 }

@@ -142,7 +142,7 @@ static void free_grammar(grammar *compiled) {
 
 typedef struct {
     const schema_tokens *tokens;
-    const char *text;
+    const char *language, *text;
     LlgMatcher *result;
 } compilation;
 
@@ -152,7 +152,7 @@ static void *run_compiler(void *argument) {
     llg_constraint_init_set_defaults(&init, job->tokens);
     init.log_buffer_level = init.log_stderr_level = 0;
     init.limits.verbose_errors = false;
-    job->result = llg_new_matcher(&init, "json_schema", job->text);
+    job->result = llg_new_matcher(&init, job->language, job->text);
     return NULL;
 }
 
@@ -175,22 +175,38 @@ static reins_status compile_prepared(compilation *job, reins_error *error) {
                : explain(job->result, REINS_ERROR_INPUT, error);
 }
 
-reins_status schema_compile(slice source, const schema_tokens *tokens, grammar **compiled,
+static reins_status compile(compilation job, grammar_scope scope, grammar **compiled,
                             reins_error *error) {
-    char *text;
-    TRY(schema_prepare(source, &text, error));
-    compilation job = {tokens, text, NULL};
     schema_grammar *self = malloc(sizeof *self);
     reins_status status = self ? compile_prepared(&job, error) : error_memory(error);
-    free(text);
     if (status != REINS_OK) {
         llg_free_matcher(job.result);
         free(self);
         return status;
     }
-    *self = (schema_grammar){{start, free_grammar}, job.result};
+    *self = (schema_grammar){{start, free_grammar, scope}, job.result};
     *compiled = &self->table;
     return REINS_OK;
+}
+
+reins_status schema_compile(slice source, const schema_tokens *tokens, grammar **compiled,
+                            reins_error *error) {
+    char *text;
+    TRY(schema_prepare(source, &text, error));
+    reins_status status = compile((compilation){tokens, "json_schema", text, NULL},
+                                  GRAMMAR_OF_ANSWER, compiled, error);
+    free(text);
+    return status;
+}
+
+reins_status lark_compile(slice source, const schema_tokens *tokens, grammar_scope scope,
+                          grammar **compiled, reins_error *error) {
+    char *text = strndup(source.bytes, source.size);
+    reins_status status =
+        text ? compile((compilation){tokens, "lark", text, NULL}, scope, compiled, error)
+             : error_memory(error);
+    free(text);
+    return status;
 }
 
 /* Compiles it for a vocabulary of the 256 bytes. */

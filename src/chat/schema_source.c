@@ -16,6 +16,7 @@ static const struct {
 
 typedef struct {
     size_t counts[COUNT_OF(limits)];
+    bool lenient;
     reins_error *error;
 } reviewer;
 
@@ -187,6 +188,25 @@ static reins_status review_value(reviewer *self, keyword_kind kind, const char *
     }
 }
 
+/* What generators of schemas really write, and llguidance would refuse. */
+static bool is_unenforceable(const char *key, json_t *value, const place *at) {
+    static const char *const assertions[] = {"(?=", "(?!", "(?<=", "(?<!", "\\b", "\\B"};
+    keyword_kind kind;
+    if (classify(key, value, at, &kind, NULL) != REINS_OK) {
+        return true;
+    }
+    bool is_pattern = strcmp(key, "pattern") == 0 && json_is_string(value);
+    for (size_t i = 0; is_pattern && i < COUNT_OF(assertions); i++) {
+        if (strstr(json_string_value(value), assertions[i])) {
+            return true;
+        }
+    }
+    return (kind == REFERENCE && review_reference(value, at, NULL) != REINS_OK) ||
+           (kind == PLAIN && has_inexact_integer(value)) ||
+           (strcmp(key, "required") == 0 && !json_is_array(value)) ||
+           (kind != PLAIN && json_is_null(value));
+}
+
 static reins_status review(reviewer *self, json_t *schema, place at) {
     if (!json_is_object(schema) && !json_is_boolean(schema)) {
         return error_input(self->error, "%s must be an object, such as {\"type\": \"string\"}",
@@ -199,9 +219,11 @@ static reins_status review(reviewer *self, json_t *schema, place at) {
     json_t *value;
     void *next;
     json_object_foreach_safe(schema, next, key, value) {
-        keyword_kind kind;
-        TRY(classify(key, value, &at, &kind, self->error));
-        TRY(count_names(self, key, value));
+        keyword_kind kind = ANNOTATION;
+        if (!self->lenient || !is_unenforceable(key, value, &at)) {
+            TRY(classify(key, value, &at, &kind, self->error));
+            TRY(count_names(self, key, value));
+        }
         if (kind == ANNOTATION) {
             json_object_del(schema, key);
         } else {
@@ -213,15 +235,19 @@ static reins_status review(reviewer *self, json_t *schema, place at) {
 
 // NOLINTEND(misc-no-recursion)
 
-static reins_status write_with_options(json_t *schema, char **prepared, reins_error *error) {
-    if (json_is_false(schema)) {
-        return error_input(error, "nothing satisfies `false`");
-    }
-    json_t *whole = json_pack("{s{ss}}", "x-guidance", "whitespace_pattern", whitespace);
-    bool merged = whole && (json_is_true(schema) || json_object_update(whole, schema) == 0);
-    *prepared = merged ? json_dumps(whole, JSON_COMPACT) : NULL;
+reins_status schema_review(json_t *schema, bool lenient, reins_error *error) {
+    TRY(review(&(reviewer){.lenient = lenient, .error = error}, schema, (place){"#", 0}));
+    return json_is_false(schema) ? error_input(error, "nothing satisfies `false`") : REINS_OK;
+}
+
+char *schema_dump(const json_t *reviewed, bool lenient) {
+    json_t *whole = json_pack("{s{ss sb sb}}", "x-guidance", "whitespace_pattern", whitespace,
+                              "lenient", lenient, "coerce_one_of", lenient);
+    bool merged =
+        whole && (!json_is_object(reviewed) || json_object_update(whole, (json_t *)reviewed) == 0);
+    char *text = merged ? json_dumps(whole, JSON_COMPACT) : NULL;
     json_decref(whole);
-    return *prepared ? REINS_OK : error_memory(error);
+    return text;
 }
 
 reins_status schema_prepare(slice source, char **prepared, reins_error *error) {
@@ -236,9 +262,10 @@ reins_status schema_prepare(slice source, char **prepared, reins_error *error) {
                     "the schema is not valid JSON: %s", problem.text);
         return REINS_ERROR_INPUT;
     }
-    reins_status status = review(&(reviewer){.error = error}, schema, (place){"#", 0});
+    reins_status status = schema_review(schema, false, error);
     if (status == REINS_OK) {
-        status = write_with_options(schema, prepared, error);
+        *prepared = schema_dump(schema, false);
+        status = *prepared ? REINS_OK : error_memory(error);
     }
     json_decref(schema);
     return status;

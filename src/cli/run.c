@@ -25,7 +25,8 @@ typedef struct {
 /* The result is the answer, or for a raw prompt everything. The rest goes to standard error. */
 static void take_text(void *user, slice text, reins_part part) {
     run *self = user;
-    bool is_result = part == REINS_PART_ANSWER || options_on(self->call->options, OPT_raw);
+    bool is_result = part == REINS_PART_ANSWER || part == REINS_PART_CALL ||
+                     options_on(self->call->options, OPT_raw);
     self->text_lost |=
         (is_result && !buffer_append(&self->text, text.bytes, text.size)) ||
         (part == REINS_PART_REASONING && !buffer_append(&self->reasoning, text.bytes, text.size));

@@ -9,11 +9,11 @@ void stop_watch_free(stop_watch *self) {
     array_free(&self->nodes);
 }
 
-bool stop_watch_push(stop_watch *self, const token_list *tokens, bool exempt) {
+bool stop_watch_push(stop_watch *self, const token_list *tokens, uint32_t heeded) {
     slice piece = vocab_text(self->vocab, *array_last(tokens));
-    uint32_t node = exempt ? AUTOMATON_ROOT : *array_last(&self->nodes);
+    uint32_t node = *array_last(&self->nodes);
     self->matched = false;
-    for (uint32_t i = 0; !exempt && i < piece.size; i++) {
+    for (uint32_t i = 0; i < MIN(piece.size, heeded); i++) {
         node = automaton_step(self->finder, node, (uint8_t)piece.bytes[i]);
         int32_t word = self->finder->nodes[node].word;
         if (word != NO_WORD && !self->matched) {
@@ -23,7 +23,7 @@ bool stop_watch_push(stop_watch *self, const token_list *tokens, bool exempt) {
                 vocab_step_back(self->vocab, tokens->at, self->end, self->finder->words[word].size);
         }
     }
-    return array_push(&self->nodes, node);
+    return array_push(&self->nodes, heeded == HEED_ALL ? node : AUTOMATON_ROOT);
 }
 
 void stop_watch_rewind(stop_watch *self, int32_t length) {

@@ -5,6 +5,8 @@
 #include "core/automaton.h"
 #include "core/vocab.h"
 
+#define HEED_ALL UINT32_MAX
+
 typedef struct {
     const automaton *finder;
     const reins_vocab *vocab;
@@ -18,8 +20,9 @@ typedef struct {
 bool stop_watch_init(stop_watch *self, const automaton *finder, const reins_vocab *vocab);
 void stop_watch_free(stop_watch *self);
 
-/* Follows the last of `tokens`. No stop reaches into or across one that is `exempt`. */
-bool stop_watch_push(stop_watch *self, const token_list *tokens, bool exempt);
+/* Follows the last of `tokens`. No stop reaches into or across what lies past its first `heeded`
+ * bytes. */
+bool stop_watch_push(stop_watch *self, const token_list *tokens, uint32_t heeded);
 void stop_watch_rewind(stop_watch *self, int32_t length);
 
 /* The first token that could still be part of a stop string. */

@@ -16,6 +16,7 @@ enum {
     TEXT,
     ANSWER,
     REASONING,
+    CALLS,
     ERROR,
     STREAM,
     SHOWS,
@@ -32,13 +33,14 @@ enum {
 };
 
 static const char *const expectation_names[EXPECTATIONS] = {
-    "text",    "answer", "reasoning", "error",   "stream",   "shows",  "drew",   "finish",
-    "rewinds", "tokens", "drafts",    "drafted", "accepted", "passes", "finding"};
+    "text",   "answer",  "reasoning", "calls",  "error",   "stream",   "shows",  "drew",
+    "finish", "rewinds", "tokens",    "drafts", "drafted", "accepted", "passes", "finding"};
 
 typedef struct {
     reins_options *options;
     buffer script, words, prompt, grammar;
     string_list wishes;
+    grammar_scope scope;
     bool can_only, cannot_rewind, only_restores;
     bool expects[EXPECTATIONS];
     buffer expected[EXPECTATIONS], actual[EXPECTATIONS];
@@ -75,6 +77,8 @@ static void read_setting(test_case *self, const char *key, const buffer *value) 
         append(&self->words, "%s·", value->at);
     } else if (strcmp(key, "grammar") == 0) {
         append(&self->grammar, "%s\n", value->at);
+    } else if (strcmp(key, "grammar_of") == 0) {
+        self->scope = strcmp(value->at, "calls") == 0 ? GRAMMAR_OF_CALLS : GRAMMAR_OF_CALLS_ONLY;
     } else if (strcmp(key, "shared_script") == 0) {
         char path[4096];
         (void)snprintf(path, sizeof path, "%s%s", SHARED_SCRIPTS, value->at);
@@ -244,11 +248,15 @@ static void run_model(test_case *self) {
     must(!self->grammar.at || (token_trie_build(&trie, self->vocab, NULL) == REINS_OK &&
                                gbnf_compile(slice_of(self->grammar.at), &trie, GBNF_CACHE_BYTES,
                                             &rules, NULL) == REINS_OK));
+    if (rules) {
+        rules->scope = self->scope;
+    }
     model.grammar = rules;
     result out = generate(&model, self->options, &self->prompt_tokens);
     append(&self->actual[TEXT], "%s", text_of(&out.text));
     append(&self->actual[ANSWER], "%s", text_of(&out.parts[REINS_PART_ANSWER]));
     append(&self->actual[REASONING], "%s", text_of(&out.parts[REINS_PART_REASONING]));
+    append(&self->actual[CALLS], "%s", text_of(&out.parts[REINS_PART_CALL]));
     append(&self->actual[ERROR], "%s", out.error.message);
     require(out.error.status == REINS_OK || self->expects[ERROR], "%s", out.error.message);
     append(&self->actual[STREAM], "%s", text_of(&out.stream));

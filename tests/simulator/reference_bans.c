@@ -111,7 +111,8 @@ bool reference_has_pattern(const world *in, const view *text) {
 
 /* Stops don't see the budget's message, or across it. */
 static bool stop_starts(const spelling *of, const short_text *stop, int start, int size) {
-    return start >= 0 && !memcmp(of->bytes + start, stop->bytes, (size_t)size) &&
+    return start >= 0 && (of->call.end == 0 || start + size <= of->call.end) &&
+           !memcmp(of->bytes + start, stop->bytes, (size_t)size) &&
            !memchr(of->kinds + start, IN_MESSAGE, (size_t)size);
 }
 
@@ -135,7 +136,7 @@ int reference_safe_from_stops(const spelling *of) {
     const world *in = of->in;
     int size = of->after[of->length].size;
     int open = 0;
-    for (int s = 0; s < in->stop_count; s++) {
+    for (int s = 0; of->call.end == 0 && s < in->stop_count; s++) {
         for (int part = 1; part < (int)in->stops[s].size; part++) {
             open = stop_starts(of, &in->stops[s], size - part, part) ? MAX(open, part) : open;
         }

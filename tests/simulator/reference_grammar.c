@@ -4,7 +4,7 @@
 
 /* The first of the first `length` tokens that come after all reasoning. */
 static int answer_start(const spelling *of, int length) {
-    while (length > 0 && of->after[length - 1].section == IN_ANSWER) {
+    while (length > 0 && of->after[length - 1].section != IN_REASONING) {
         length--;
     }
     return length;
@@ -36,8 +36,9 @@ typedef struct {
 } progress;
 
 static progress take(const world *in, progress before, reins_token token) {
-    bool unseen =
-        vocab_is(in->vocab, token, REINS_PIECE_HIDDEN) && !options_on(in->options, OPT_special);
+    bool unseen = vocab_is(in->vocab, token, REINS_PIECE_HIDDEN) &&
+                  !options_on(in->options, OPT_special) &&
+                  in->grammar.table.scope == GRAMMAR_OF_ANSWER;
     int state = before.state == TOY_REFUSES || unseen
                     ? TOY_REFUSES
                     : toy_grammar_step(&in->grammar, before.state, token);
@@ -47,16 +48,55 @@ static progress take(const world *in, progress before, reins_token token) {
     return skipped ? (progress){before.state, before.blanks - 1} : (progress){state, 0};
 }
 
-void reference_grammar(const spelling *of, float *logits) {
+/* Whether the grammar meets the calls only once their tag is whole. */
+static bool catches_up(const spelling *of) {
+    int entered = reference_place(of, of->call.end - 1).token;
+    return of->call.end > 0 &&
+           (!world_holds_answer(of->in) || of->after[entered].section == IN_REASONING);
+}
+
+static progress progress_of(const spelling *of) {
     const world *in = of->in;
-    if (!in->has_grammar || of->after[of->length].section == IN_REASONING) {
-        return;
-    }
     int first = answer_start(of, of->length);
     progress so_far = {0, first > 0 || reference_prelude(in)->size > 0 ? 8 : 0};
+    if (catches_up(of)) {
+        token_place start = reference_place(of, of->call.start);
+        first = start.token + (start.offset > 0);
+        so_far.blanks = 0;
+        for (int at = of->call.start; at < of->after[first].size; at++) {
+            so_far = take(in, so_far, vocab_find(in->vocab, (slice){of->bytes + at, 1}));
+        }
+    }
     for (int i = first; i < of->length; i++) {
         so_far = take(in, so_far, of->tokens[i]);
     }
+    return so_far;
+}
+
+int reference_refused_call(const spelling *of) {
+    int last = of->length - 1;
+    if (!of->in->has_grammar || of->call.end <= of->after[last].size ||
+        progress_of(of).state != TOY_REFUSES) {
+        return -1;
+    }
+    if (of->call.end < of->after[of->length].size) {
+        return last;
+    }
+    int from = reference_place(of, of->call.start).token;
+    for (int i = from; i < last; i++) {
+        from = vocab_is(of->in->vocab, of->tokens[i], REINS_PIECE_SPECIAL) ? i + 1 : from;
+    }
+    return from;
+}
+
+void reference_grammar(const spelling *of, float *logits) {
+    const world *in = of->in;
+    text_kind section = of->after[of->length].section;
+    if (section == IN_CALL ? !in->has_grammar
+                           : section == IN_REASONING || !world_holds_answer(in)) {
+        return;
+    }
+    progress so_far = progress_of(of);
     for (reins_token token = 0; token < in->vocab->count; token++) {
         if (take(in, so_far, token).state == TOY_REFUSES &&
             (is_spent(of, of->length) || !starts_opening(of, of->length, token))) {
@@ -69,10 +109,11 @@ void reference_tag_masks(const spelling *of, adjustment_list *out) {
     const world *in = of->in;
     if (of->after[of->length].section == IN_REASONING) {
         reins_token end = vocab_find(in->vocab, slice_of("<|end|>"));
-        must(!in->has_grammar || array_push(out, (adjustment){end, -INFINITY, BY_GRAMMAR, 0}));
-    } else if (in->opening.count == 1 &&
+        must(!world_holds_answer(in) ||
+             array_push(out, (adjustment){end, -INFINITY, BY_GRAMMAR, 0}));
+    } else if (in->opening.count == 1 && !reference_is_calling(of, of->length) &&
                (is_spent(of, of->length) ||
-                (in->has_grammar && answer_start(of, of->length) < of->length))) {
+                (world_holds_answer(in) && answer_start(of, of->length) < of->length))) {
         must(array_push(out, (adjustment){in->opening.at[0], -INFINITY, BY_REASONING, 0}));
     }
 }
@@ -82,12 +123,12 @@ int reference_misplaced_tag(const spelling *of) {
     int last = of->length - 1;
     for (const found_tag *tag = of->tags; tag < of->tags + of->tag_count; tag++) {
         size_t rest = (size_t)(of->after[of->length].size - tag->end);
-        if (!tag->opens && in->has_grammar && !is_blank(of->bytes + tag->end, rest)) {
+        if (!tag->opens && world_holds_answer(in) && !is_blank(of->bytes + tag->end, rest)) {
             return last;
         }
         bool as_spelled = starts_opening(of, last, of->tokens[last]) &&
                           (size_t)(of->length - answer_start(of, last)) == in->opening.count;
-        if (tag->opens && (is_spent(of, last) || (in->has_grammar && !as_spelled))) {
+        if (tag->opens && (is_spent(of, last) || (world_holds_answer(in) && !as_spelled))) {
             return reference_place(of, tag->start).token;
         }
     }

@@ -14,4 +14,8 @@ void reference_tag_masks(const spelling *of, adjustment_list *out);
 /* The first token of a tag that the last token completed, and may not have; or -1. */
 int reference_misplaced_tag(const spelling *of);
 
+/* If the last token completed a call's tag that the grammar can't follow: the first token to take
+ * back. Else -1. */
+int reference_refused_call(const spelling *of);
+
 #endif

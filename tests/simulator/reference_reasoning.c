@@ -6,7 +6,7 @@ static bool ends_with(const char *bytes, int from, int size, const char *end, si
 
 /* The longest start of the tag that the bytes end with. */
 static int pending_of(const char *bytes, int from, int size, const short_text *tag) {
-    size_t part = tag->size;
+    size_t part = MAX(tag->size, 1) - 1;
     while (part > 0 && !ends_with(bytes, from, size, tag->bytes, part)) {
         part--;
     }
@@ -125,6 +125,16 @@ static void spell_forced(speller *self, slice piece, standing *now) {
     }
 }
 
+static bool completes_call_tag(const speller *self, int size) {
+    const world *in = self->out->in;
+    const short_text *tag = &in->call_tag;
+    if (tag->size == 0 || !ends_with(self->out->bytes, self->since, size, tag->bytes, tag->size)) {
+        return false;
+    }
+    slice before = {self->out->bytes + self->since, (size_t)(size - self->since) - tag->size};
+    return (!in->call_leads && !world_holds_answer(in)) || slice_is_white_space(before);
+}
+
 static void spell_free(speller *self, int index, slice piece, standing *now) {
     spelling *out = self->out;
     const world *in = out->in;
@@ -132,9 +142,17 @@ static void spell_free(speller *self, int index, slice piece, standing *now) {
     now->spent += now->section == IN_REASONING;
     while (now->size < end) {
         out->kinds[now->size++] = (uint8_t)now->section;
+        if (now->section == IN_CALL) {
+            continue;
+        }
         const short_text *tag = &in->tags[now->section];
         if (!in->has_tags ||
             !ends_with(out->bytes, self->since, now->size, tag->bytes, tag->size)) {
+            if (now->section == IN_ANSWER && completes_call_tag(self, now->size)) {
+                out->call = (found_tag){now->size - (int)in->call_tag.size, now->size, false};
+                memset(out->kinds + out->call.start, IN_CALL, in->call_tag.size);
+                now->section = IN_CALL;
+            }
             continue;
         }
         int start = now->size - (int)tag->size;
@@ -148,7 +166,14 @@ static void spell_free(speller *self, int index, slice piece, standing *now) {
         now->section = other(now->section);
         self->since = now->size;
     }
+    if (now->section == IN_CALL) {
+        return;
+    }
     now->pending = pending_of(out->bytes, self->since, now->size, &in->tags[now->section]);
+    if (now->section == IN_ANSWER) {
+        int of_call = pending_of(out->bytes, self->since, now->size, &in->call_tag);
+        now->pending = MAX(now->pending, of_call);
+    }
     apply_budget(self, now);
 }
 
@@ -158,6 +183,7 @@ void reference_spell(const world *in, const token_list *tokens, spelling *out) {
     out->tokens = tokens->at;
     out->length = (int)tokens->count;
     out->tag_count = 0;
+    out->call = (found_tag){0};
     bool open = reference_prelude(in) == &in->tags[IN_ANSWER];
     out->after[0] =
         (standing){.section = open ? IN_REASONING : IN_ANSWER, .forced = REINS_NO_TOKEN};

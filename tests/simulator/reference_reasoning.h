@@ -32,9 +32,14 @@ typedef struct {
     standing after[TOKENS_MAX + 1];
     found_tag tags[TEXT_MAX]; /* those that the model completed with its last token */
     int tag_count;
+    found_tag call; /* the calls' tag, whichever token completed it; zeroed if none has */
 } spelling;
 
 void reference_spell(const world *in, const token_list *tokens, spelling *out);
+
+static inline bool reference_is_calling(const spelling *of, int length) {
+    return of->after[length].section == IN_CALL;
+}
 
 /* The tag that a script sees first, or nothing. */
 const short_text *reference_prelude(const world *in);

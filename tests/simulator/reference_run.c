@@ -109,7 +109,9 @@ static void load_logits(run *self, const spelling *so_far, const token_list *all
     const world *in = self->in;
     world_logits(in, all, self->logits);
     reference_grammar(so_far, self->logits);
-    if (in->has_allowlist) {
+    bool only_calls = in->has_grammar && in->grammar.table.scope == GRAMMAR_OF_CALLS_ONLY;
+    text_kind section = so_far->after[so_far->length].section;
+    if (in->has_allowlist && section != IN_CALL && !(only_calls && section == IN_ANSWER)) {
         reference_allow(&in->allowed, in->vocab, &in->tag_specials, &self->out.tokens,
                         self->biases);
         for (reins_token token = 0; token < in->vocab->count; token++) {
@@ -222,6 +224,7 @@ static bool try_rewind(run *self, ruling judged) {
 
 static reins_part part_of(uint8_t kind) {
     return kind == IN_ANSWER ? REINS_PART_ANSWER
+           : kind == IN_CALL ? REINS_PART_CALL
            : kind == IN_TAG  ? REINS_PART_TAG
                              : REINS_PART_REASONING;
 }

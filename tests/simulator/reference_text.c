@@ -63,9 +63,9 @@ void reference_view_of(slice bytes, view *out) {
     }
 }
 
-static bool is_shown(const world *in, reins_token token) {
+static bool is_shown(const world *in, reins_token token, text_kind kind) {
     return !vocab_is(in->vocab, token, REINS_PIECE_END) &&
-           (options_on(in->options, OPT_special) ||
+           (options_on(in->options, OPT_special) || kind == IN_CALL ||
             !vocab_is(in->vocab, token, REINS_PIECE_HIDDEN));
 }
 
@@ -82,7 +82,7 @@ static void read_bytes(view *self, const spelling *of, const text_kind *section,
             }
             self->kind = of->kinds[at];
             if (section ? self->kind == *section && !special
-                        : !special || is_shown(of->in, of->tokens[i])) {
+                        : !special || is_shown(of->in, of->tokens[i], self->kind)) {
                 add_byte(self, (uint8_t)of->bytes[at], i);
             }
         }

@@ -65,7 +65,7 @@ static void judge_repeat(const spelling *of, const record_view *record, ruling *
                           ? NO_START
                           : at - (int)in->prompt.count;
     }
-    if (start >= 0) {
+    if (start >= 0 && !reference_is_calling(of, of->length)) {
         object(out, raised);
     }
     array_free(&all);
@@ -93,6 +93,7 @@ ruling reference_verdict(const spelling *of, const record_view *record) {
                vocab_is(in->vocab, of->tokens[tag], REINS_PIECE_SPECIAL)) {
             tag++;
         }
+        tag = tag >= 0 ? tag : reference_refused_call(of);
         if (tag >= 0) {
             object(&out, (ruling){.objection = IS_MISPLACED, .from = tag < last ? tag : NO_START});
         }
@@ -143,11 +144,11 @@ int reference_safe(const spelling *of, const record_view *record) {
     const world *in = of->in;
     const standing *now = &of->after[of->length];
     int safe = reference_safe_from_stops(of);
-    if (is_writing(of, now->section)) {
+    if (now->section != IN_CALL && is_writing(of, now->section)) {
         int bans = safe_from_bans(of, now->section);
         safe = MIN(safe, bans);
     }
-    if (in->can_rewind && !now->was_forced) {
+    if (in->can_rewind && !now->was_forced && now->section != IN_CALL) {
         int hold = options_int(in->options, OPT_seqrep_rewind_length) *
                    options_int(in->options, OPT_seqrep_merge);
         safe = MIN(safe, of->length - hold);

@@ -23,6 +23,7 @@ static void generation_equals_the_reference(void **state) {
         [MET_SPENT_BUDGET] = "runs in which the budget closed a block",
         [MET_GRAMMAR_REWIND] = "runs that rewound, with a grammar",
         [MET_ALLOWLIST_REWIND] = "runs that rewound, with an allowlist",
+        [MET_CALL_REWIND] = "runs that rewound, and came to a tool call",
         [MET_ACCEPTED] = "drafted tokens accepted",
         [MET_REFUSED] = "drafted tokens refused",
         [MET_HOSTILE_DRAFTS] = "runs in which the hostile drafter saved a pass",

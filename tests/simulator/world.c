@@ -40,6 +40,10 @@ static void choose_tags(world *self, dice *from) {
     for (int section = 0; self->has_tags && section < SECTION_COUNT; section++) {
         add_to(&self->tags[section], pair[section]);
     }
+    static const char *const calls[] = {"<|c|>", "<|c|>",  "A",      "sA",
+                                        "A s",   "<|c|>a", "a<|c|>", "ßÉ"};
+    add_to(&self->call_tag, one_in(from, 3) ? ROLL_FROM(from, calls) : "");
+    self->call_leads = one_in(from, 4);
 }
 
 /* Every text can be spelled, and in many ways: tokens start and end inside characters. */
@@ -65,6 +69,16 @@ static void make_vocab(world *self, dice *from) {
         if (!strchr(text.bytes, '<')) {
             add_piece(self, text.bytes + start, size);
         }
+    }
+    if (strchr(self->call_tag.bytes, '<')) {
+        add_piece(self, "<|c|>", strlen("<|c|>"));
+    }
+    for (int i = 0; self->call_tag.size > 0 && !strchr(self->call_tag.bytes, '<') && i < 3; i++) {
+        short_text text = one_in(from, 2) ? random_text(from, 1, false) : (short_text){0};
+        add_to(&text, self->call_tag.bytes);
+        add_to(&text, ROLL_FROM(from, ((const char *[]){"", "\n", "a"})));
+        size_t start = (size_t)roll(from, (int)text.size);
+        add_piece(self, text.bytes + start, text.size - start);
     }
     self->likely = (int)string_list_count(&self->pieces) + 10 + roll(from, 30);
     size_t count =
@@ -168,6 +182,12 @@ static void make_reasoning(world *self, dice *from) {
     set_option(self->options, "ban_scope", "%s", scope);
     self->bans_apply[IN_ANSWER] = strcmp(scope, "reasoning") != 0;
     self->bans_apply[IN_REASONING] = strcmp(scope, "answer") != 0;
+    if (self->call_tag.size > 0) {
+        set_option(self->options, "tool_call_tokens", "%s%s", self->call_leads ? "^" : "",
+                   self->call_tag.bytes);
+    }
+    must(!strchr(self->call_tag.bytes, '<') ||
+         array_push(&self->tag_specials, vocab_find(self->vocab, slice_of("<|c|>"))));
     if (!self->has_tags) {
         return;
     }
@@ -246,7 +266,8 @@ static void make_bans_and_stops(world *self, dice *from) {
 static bool is_in_tag(const world *self, slice piece) {
     return piece.size > 0 &&
            (slice_contains((slice){self->tags[0].bytes, self->tags[0].size}, piece) ||
-            slice_contains((slice){self->tags[1].bytes, self->tags[1].size}, piece));
+            slice_contains((slice){self->tags[1].bytes, self->tags[1].size}, piece) ||
+            slice_contains((slice){self->call_tag.bytes, self->call_tag.size}, piece));
 }
 
 static void make_leanings(world *self, dice *from) {
@@ -273,6 +294,9 @@ void world_make(world *self, dice *from) {
     make_patterns(self, from);
     self->has_grammar = one_in(from, 3);
     self->grammar = toy_grammar_of(self->vocab, from);
+    self->grammar.table.scope = self->call_tag.size > 0
+                                    ? (grammar_scope)roll(from, GRAMMAR_OF_EITHER + 1)
+                                    : GRAMMAR_OF_ANSWER;
     self->has_allowlist = one_in(from, 5);
     if (self->has_allowlist) {
         random_allowlist(from, &self->allowed, self->options);

@@ -51,6 +51,8 @@ typedef struct {
 
     bool has_tags;
     short_text tags[SECTION_COUNT], message; /* each section's tag is the one that ends it */
+    short_text call_tag;                     /* may be empty */
+    bool call_leads;
     token_list opening, tag_specials;
 
     bool has_grammar, has_allowlist;
@@ -71,6 +73,10 @@ typedef struct {
 
 void world_make(world *self, dice *from);
 void world_free(world *self);
+
+static inline bool world_holds_answer(const world *self) {
+    return self->has_grammar && self->grammar.table.scope != GRAMMAR_OF_CALLS;
+}
 
 /* A logits_function, for which `user` is the world. */
 void world_logits(const void *user, const token_list *tokens, float *logits);

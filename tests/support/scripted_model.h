@@ -42,7 +42,7 @@ scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logit
 /* All that one job gave. */
 typedef struct {
     buffer text;
-    buffer parts[3]; /* the same text, by reins_part */
+    buffer parts[4]; /* the same text, by reins_part */
     buffer stream;   /* the released pieces, with `·` between them */
     buffer trace;    /* JSON Lines */
     token_list tokens;

@@ -248,7 +248,8 @@ reins_status gbnf_compile(slice source, const token_trie *tokens, size_t cache_b
     if (!self) {
         return error_memory(error);
     }
-    *self = (gbnf_grammar){{start, free_grammar}, .tokens = tokens, .cache_bytes = cache_bytes};
+    *self = (gbnf_grammar){
+        {start, free_grammar, GRAMMAR_OF_ANSWER}, .tokens = tokens, .cache_bytes = cache_bytes};
     reins_status status = gbnf_parse(source, tokens->vocab, &self->program, error);
     if (status != REINS_OK) {
         free_grammar(&self->table);

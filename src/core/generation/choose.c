@@ -42,7 +42,9 @@ static bool draw_from(reins_generation *self, pool *from, bool list, choice *out
 
 static bool draw_restricted(reins_generation *self, bool list, choice *out) {
     restriction *left = &self->restricted;
-    restriction_input input = {&self->pool, &self->grammar, &self->allowed, &self->now.adjustments};
+    restriction_input input = {&self->pool, &self->grammar,
+                               self->now.allowlist > 0 ? &self->allowed : NULL,
+                               &self->now.adjustments};
     bool has_grammar = self->now.has_grammar;
     if (has_grammar && (!restriction_load_leading(left, &input) ||
                         (is_exact(&left->pool) && !draw_from(self, &left->pool, list, out)))) {

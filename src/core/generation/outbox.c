@@ -9,7 +9,8 @@ static bool label(outbox *self) {
     static const reins_part parts[] = {[IN_ANSWER] = REINS_PART_ANSWER,
                                        [IN_REASONING] = REINS_PART_REASONING,
                                        [IN_TAG] = REINS_PART_TAG,
-                                       [IN_MESSAGE] = REINS_PART_REASONING};
+                                       [IN_MESSAGE] = REINS_PART_REASONING,
+                                       [IN_CALL] = REINS_PART_CALL};
     if (self->text.count == end_of(self, self->pieces.count)) {
         return true;
     }
@@ -42,12 +43,14 @@ bool outbox_add(outbox *self, const reasoning_cursor *source, token_place from, 
         self->text.count = self->pieces.count = self->taken = 0;
     }
     outbox before = *self;
-    uint32_t unshown = shows_hidden ? REINS_PIECE_END : REINS_PIECE_END | REINS_PIECE_HIDDEN;
     bool added = true;
     text_run run;
     for (int32_t index = from.token; added && reasoning_next_run(source, &from, limit, &run);
          index = from.token) {
         self->token = index;
+        /* Whoever reads a call needs all of its markup. */
+        uint32_t unshown =
+            REINS_PIECE_END | (shows_hidden || run.kind == IN_CALL ? 0 : REINS_PIECE_HIDDEN);
         added = add_run(self, run, !vocab_is(source->vocab, source->tokens->at[index], unshown));
     }
     if (added && (!ending || add_bytes(self, (slice){"", 0}, true))) {

@@ -10,7 +10,7 @@ static bool release_up_to(reins_generation *self, token_place limit, bool ending
 static int32_t safe_from_bans(const reins_generation *self) {
     int32_t length = generation_length(self);
     reasoning_mark mark = reasoning_at(&self->reasoning, length);
-    if (mark.forced != NOT_FORCED) {
+    if (mark.forced != NOT_FORCED || mark.section == IN_CALL) {
         return length;
     }
     open_tokens open = ban_watch_open_from(&self->bans[mark.section]);
@@ -24,9 +24,10 @@ static int32_t safe_from_bans(const reins_generation *self) {
 
 static int32_t safe_from_repeats(const reins_generation *self) {
     int32_t length = generation_length(self);
-    /* No repeat may be rewound across the tokens that the budget forces. */
-    bool holds =
-        self->config.rewind_limit > 0 && !reasoning_was_forced(&self->reasoning, length - 1);
+    /* No repeat may be rewound across the tokens that the budget forces, or in a call. */
+    bool holds = self->config.rewind_limit > 0 &&
+                 !reasoning_was_forced(&self->reasoning, length - 1) &&
+                 !reasoning_is_calling(&self->reasoning, length);
     return length - (holds ? repetition_hold(&self->repeats) : 0);
 }
 

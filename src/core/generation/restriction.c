@@ -27,7 +27,7 @@ static void mask_all(restriction *self) {
 
 /* `floor` is that of `row`, which the allowlist has yet to bias. */
 static void load(restriction *self, const allow_cursor *allowed, const float *row, float floor) {
-    if (allow_cursor_active(allowed)) {
+    if (allowed) {
         allow_cursor_apply(allowed, row, self->row);
         floor = floor > POOL_LOWEST ? nextafterf(floor + allow_cursor_ceiling(allowed), INFINITY)
                                     : floor;

@@ -21,7 +21,7 @@ typedef struct {
 typedef struct {
     pool *from; /* freshly loaded or reset */
     grammar_cursor *grammar;
-    const allow_cursor *allowed;
+    const allow_cursor *allowed; /* NULL where no allowlist is in force */
     const adjustment_list *adjustments;
 } restriction_input;
 

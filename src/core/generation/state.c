@@ -66,6 +66,8 @@ reins_generation *reins_generation_new(const reins_rules *rules, const reins_opt
 
 reins_status generation_use_grammar(reins_generation *self, const grammar *rules,
                                     reins_error *error) {
+    /* What a grammar takes for part of the answer, such as a tag inside a string, is no call. */
+    self->reasoning.calls_lead = rules->scope != GRAMMAR_OF_CALLS;
     return grammar_cursor_init(&self->grammar, rules, &self->reasoning, self->config.special,
                                &self->fault)
                ? REINS_OK
@@ -111,14 +113,22 @@ bool generation_read(reins_generation *self, token_place limit, bool ending) {
     return true;
 }
 
+/* How much of the last token stops apply to. */
+static uint32_t heeded_by_stops(const reins_generation *self) {
+    int32_t last = generation_length(self) - 1;
+    const reasoning_cursor *parts = &self->reasoning;
+    return reasoning_is_message(parts, last) || reasoning_is_calling(parts, last) ? 0
+           : reasoning_is_calling(parts, last + 1) ? reasoning_call_tag(parts)->end.offset
+                                                   : HEED_ALL;
+}
+
 bool generation_push(reins_generation *self, reins_token token) {
     int32_t length = generation_length(self);
     uint64_t prefix = random_extend(generation_prefix(self), token);
     bool pushed =
         array_push(&self->tokens, token) && array_push(&self->prefixes, prefix) &&
         reasoning_push(&self->reasoning) && script_cursor_push(&self->script, &self->tokens) &&
-        stop_watch_push(&self->stops, &self->tokens,
-                        reasoning_is_message(&self->reasoning, length)) &&
+        stop_watch_push(&self->stops, &self->tokens, heeded_by_stops(self)) &&
         generation_read(self, reasoning_decided(&self->reasoning, length + 1), false) &&
         allow_cursor_push(&self->allowed, &self->tokens) && repetition_push(&self->repeats, token);
     if (!pushed) {
@@ -165,9 +175,12 @@ static bool mask_ends(const reins_generation *self, adjustment_source by, adjust
 static bool add_reasoning_masks(const reins_generation *self, adjustment_list *out) {
     int32_t length = generation_length(self);
     const token_list *opening = &self->rules->tags.opening;
+    if (reasoning_is_calling(&self->reasoning, length)) {
+        return true;
+    }
     if (reasoning_at(&self->reasoning, length).section == IN_REASONING) {
         /* An end here would leave the grammar without its answer. */
-        return !self->grammar.matcher || mask_ends(self, BY_GRAMMAR, out);
+        return !grammar_cursor_holds_answer(&self->grammar) || mask_ends(self, BY_GRAMMAR, out);
     }
     bool may_open =
         !reasoning_is_spent(&self->reasoning, length) && grammar_cursor_may_reason(&self->grammar);
@@ -201,8 +214,12 @@ bool generation_derive_biases(reins_generation *self) {
     now->in_reasoning =
         reasoning_at(&self->reasoning, generation_length(self)).section == IN_REASONING;
     now->has_grammar = grammar_cursor_applies(&self->grammar);
-    now->allowlist =
-        is_free && allow_cursor_active(&self->allowed) ? allow_cursor_stage(&self->allowed) + 1 : 0;
+    /* Where only calls may come, the first token of their tag is already part of one. */
+    bool in_call = reasoning_is_calling(&self->reasoning, generation_length(self)) ||
+                   (now->has_grammar && self->grammar.scope == GRAMMAR_OF_CALLS_ONLY);
+    now->allowlist = is_free && !in_call && allow_cursor_active(&self->allowed)
+                         ? allow_cursor_stage(&self->allowed) + 1
+                         : 0;
     return (!is_free || (add_fixed_adjustments(self, &now->adjustments) &&
                          script_cursor_adjust(&self->script, &self->tokens, &now->adjustments) &&
                          add_reasoning_masks(self, &now->adjustments))) &&
@@ -217,9 +234,11 @@ bool generation_derive(reins_generation *self) {
 bool generation_may_rewind(const reins_generation *self) {
     const reins_rules *rules = self->rules;
     bool limits_tags = self->config.budget.limit < INT32_MAX || self->grammar.matcher;
+    bool limits_calls = self->grammar.matcher && rules->tags.sides[IN_ANSWER].meanings.count > 0;
     return self->config.rewind_limit > 0 &&
            (rules->bans.strings.count > 0 || rules->bans.patterns.codes.count > 0 ||
-            repetition_hold(&self->repeats) > 0 || (limits_tags && rules->tags.opening.count > 1));
+            repetition_hold(&self->repeats) > 0 || (limits_tags && rules->tags.opening.count > 1) ||
+            limits_calls);
 }
 
 chain_input generation_input(const reins_generation *self) {

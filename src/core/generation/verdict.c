@@ -54,7 +54,7 @@ bool verdict_could_end(reins_generation *self, int32_t length, bool *could) {
     reasoning_mark mark = reasoning_at(&self->reasoning, length);
     *could = mark.pending == 0;
     /* A text that has paused was checked when it did. */
-    if (!*could || mark.forced != NOT_FORCED) {
+    if (!*could || mark.forced != NOT_FORCED || mark.section == IN_CALL) {
         return true;
     }
     ban_watch *watch = &self->bans[mark.section];
@@ -141,6 +141,9 @@ static void object(verdict *out, objection_kind objection, int32_t from, int32_t
 }
 
 static bool judge_repeat(reins_generation *self, verdict *out) {
+    if (reasoning_is_calling(&self->reasoning, generation_length(self))) {
+        return true;
+    }
     long_repeat found;
     if (!repetition_check(&self->repeats, self->record.released, &found)) {
         return false;
@@ -154,7 +157,7 @@ static bool judge_repeat(reins_generation *self, verdict *out) {
 
 static bool is_misplaced(const reins_generation *self, const tag_stretch *tag) {
     reins_token token = *array_last(&self->tokens);
-    bool has_grammar = self->grammar.matcher != NULL;
+    bool has_grammar = grammar_cursor_holds_answer(&self->grammar);
     if (tag->section == IN_ANSWER) {
         /* A grammar takes whole tokens, so it can't account for the rest of this one. */
         return has_grammar &&
@@ -162,6 +165,25 @@ static bool is_misplaced(const reins_generation *self, const tag_stretch *tag) {
     }
     return tag->opens && (reasoning_is_spent(&self->reasoning, generation_length(self) - 1) ||
                           (has_grammar && !grammar_cursor_opens(&self->grammar, token)));
+}
+
+/* The grammar had no say in the tokens that spell a call's tag, so it is asked now. */
+static bool judge_call_tag(reins_generation *self, const tag_stretch *tag, verdict *out) {
+    int32_t last = generation_length(self) - 1;
+    if (!grammar_cursor_follow(&self->grammar, last + 1)) {
+        return false;
+    }
+    /* The fault may lie in what follows the tag. And special tokens start other markup too. */
+    bool ends_token = tag->end.offset == vocab_text(self->vocab, self->tokens.at[last]).size;
+    int32_t from = last;
+    while (ends_token && from > tag->start.token &&
+           !vocab_is(self->vocab, self->tokens.at[from - 1], REINS_PIECE_SPECIAL)) {
+        from--;
+    }
+    if (grammar_cursor_has_strayed(&self->grammar)) {
+        object(out, MISPLACED_TAG, from < last ? from : NO_MATCH, tag->start.token, last);
+    }
+    return true;
 }
 
 static bool judge_tags(reins_generation *self, verdict *out) {
@@ -172,6 +194,9 @@ static bool judge_tags(reins_generation *self, verdict *out) {
         return false;
     }
     for (size_t i = 0; i < count; i++) {
+        if (tags[i].section == IN_CALL) {
+            return judge_call_tag(self, &tags[i], out);
+        }
         if (is_misplaced(self, &tags[i])) {
             int32_t first = tags[i].opens ? tags[i].start.token : last;
             /* A special token that starts the tag may start other markup too. */

@@ -30,7 +30,10 @@ static bool list_exceptions(grammar_cursor *self) {
 
 bool grammar_cursor_init(grammar_cursor *self, const grammar *rules, const reasoning_cursor *source,
                          bool shows_hidden, reins_error *fault) {
-    *self = (grammar_cursor){.source = source, .shows_hidden = shows_hidden, .fault = fault};
+    *self = (grammar_cursor){.source = source,
+                             .scope = rules->scope,
+                             .shows_hidden = shows_hidden || rules->scope != GRAMMAR_OF_ANSWER,
+                             .fault = fault};
     grammar_mark first = {.blanks = source->prelude.size > 0 ? GRAMMAR_BLANKS_MAX : 0};
     return list_exceptions(self) && array_push(&self->marks, first) &&
            rules->start(rules, &self->matcher, fault) == REINS_OK;
@@ -72,6 +75,14 @@ static bool is_for_matcher(const grammar_cursor *self, reins_token token) {
             !vocab_is(vocab, token, REINS_PIECE_HIDDEN));
 }
 
+/* Gives the matcher a token, if it `*fits` so far and the matcher takes it. */
+static bool offer(grammar_cursor *self, reins_token token, int32_t *fits) {
+    grammar_matcher *matcher = self->matcher;
+    return !*fits ||
+           (matcher->filter(matcher, &(reins_token){token}, fits, self->fault) == REINS_OK &&
+            (!*fits || matcher->push(matcher, token, self->fault) == REINS_OK));
+}
+
 static bool follow_answer(grammar_cursor *self, reins_token token, grammar_mark *mark) {
     grammar_matcher *matcher = self->matcher;
     if (grammar_cursor_opens(self, token)) {
@@ -81,8 +92,7 @@ static bool follow_answer(grammar_cursor *self, reins_token token, grammar_mark 
     }
     int32_t fits =
         is_for_matcher(self, token) && !vocab_is(self->source->vocab, token, REINS_PIECE_END);
-    if ((fits && matcher->filter(matcher, &(reins_token){token}, &fits, self->fault) != REINS_OK) ||
-        (fits && matcher->push(matcher, token, self->fault) != REINS_OK)) {
+    if (!offer(self, token, &fits)) {
         return false;
     }
     bool in_tag = continues_opening(self, token);
@@ -94,12 +104,39 @@ static bool follow_answer(grammar_cursor *self, reins_token token, grammar_mark 
     return true;
 }
 
+/* A call's tag is known only once it is whole, so the matcher catches up from its start. Of a token
+ * that begins before the tag, it gets the rest a byte at a time. */
+static bool follow_call_tag(grammar_cursor *self, grammar_mark *mark) {
+    const reins_vocab *vocab = self->source->vocab;
+    int32_t fits = !mark->strayed;
+    for (token_place at = reasoning_call_tag(self->source)->start; at.token <= length_of(self);) {
+        reins_token token = self->source->tokens->at[at.token];
+        slice piece = vocab_text(vocab, token);
+        if (at.offset > 0) {
+            token = vocab_find(vocab, (slice){piece.bytes + at.offset++, 1});
+        }
+        at = at.offset > 0 && at.offset < piece.size ? at : (token_place){at.token + 1, 0};
+        fits = fits && token != REINS_NO_TOKEN;
+        if (!offer(self, token, &fits)) {
+            return false;
+        }
+        mark->fed += fits;
+    }
+    *mark = (grammar_mark){.fed = mark->fed, .opening = ANSWER_BEGUN, .strayed = !fits};
+    return true;
+}
+
+static bool follow_token(grammar_cursor *self, grammar_mark *mark) {
+    if (grammar_cursor_applies(self)) {
+        return follow_answer(self, self->source->tokens->at[length_of(self)], mark);
+    }
+    return !reasoning_is_calling(self->source, length_of(self) + 1) || follow_call_tag(self, mark);
+}
+
 bool grammar_cursor_follow(grammar_cursor *self, int32_t length) {
     while (self->matcher && length_of(self) < length) {
         grammar_mark mark = *array_last(&self->marks);
-        reins_token token = self->source->tokens->at[length_of(self)];
-        if (!array_room(&self->marks, 1) ||
-            (grammar_cursor_applies(self) && !follow_answer(self, token, &mark))) {
+        if (!array_room(&self->marks, 1) || !follow_token(self, &mark)) {
             return false;
         }
         self->marks.at[self->marks.count++] = mark;
@@ -126,7 +163,11 @@ void grammar_cursor_settle(grammar_cursor *self, int32_t length) {
 }
 
 bool grammar_cursor_applies(const grammar_cursor *self) {
-    return self->matcher && reasoning_at(self->source, length_of(self)).section == IN_ANSWER;
+    if (!self->matcher) {
+        return false;
+    }
+    text_kind section = reasoning_at(self->source, length_of(self)).section;
+    return section == IN_CALL || (section == IN_ANSWER && grammar_cursor_holds_answer(self));
 }
 
 static bool is_allowed_anyway(const grammar_cursor *self, reins_token token) {

@@ -1,4 +1,4 @@
-/* Holds the answer to a grammar, and lets reasoning come first.
+/* Holds the answer or the tool calls to a grammar, and lets reasoning come first.
  *
  * A matcher sees only the tokens that the grammar has to account for: not the reasoning, its tags,
  * or white space after them. Asking it is slow, so the cursor follows the tokens only when it is
@@ -27,6 +27,7 @@ enum { ANSWER_BEGUN = -1 };
 typedef struct {
     grammar_matcher *matcher;
     const reasoning_cursor *source;
+    grammar_scope scope;
     bool shows_hidden;
     token_list exceptions;     /* the tokens about which the matcher may not have the last word */
     ARRAY(grammar_mark) marks; /* [n] after n tokens, as far as they have been followed */
@@ -36,6 +37,10 @@ typedef struct {
 bool grammar_cursor_init(grammar_cursor *self, const grammar *rules, const reasoning_cursor *source,
                          bool shows_hidden, reins_error *fault);
 void grammar_cursor_free(grammar_cursor *self);
+
+static inline bool grammar_cursor_holds_answer(const grammar_cursor *self) {
+    return self->matcher && self->scope != GRAMMAR_OF_CALLS;
+}
 
 /* Follows the first `length` tokens. */
 bool grammar_cursor_follow(grammar_cursor *self, int32_t length);
@@ -51,7 +56,12 @@ bool grammar_cursor_applies(const grammar_cursor *self);
 
 /* Whether no byte of the answer stands before it. */
 static inline bool grammar_cursor_may_reason(const grammar_cursor *self) {
-    return !self->matcher || array_last(&self->marks)->opening != ANSWER_BEGUN;
+    return !grammar_cursor_holds_answer(self) || array_last(&self->marks)->opening != ANSWER_BEGUN;
+}
+
+/* Whether the grammar can't account for those before it. */
+static inline bool grammar_cursor_has_strayed(const grammar_cursor *self) {
+    return self->matcher && array_last(&self->marks)->strayed;
 }
 
 /* Whether it is the last of an opening tag that stands where one may, as the model spells it. */

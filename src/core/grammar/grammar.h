@@ -33,12 +33,22 @@ struct grammar_matcher {
     void (*free)(grammar_matcher *self);
 };
 
+/* What part of a reply a grammar describes. One that has calls describes their tag too, and takes
+ * hidden tokens for the text that they spell. */
+typedef enum {
+    GRAMMAR_OF_ANSWER,
+    GRAMMAR_OF_CALLS,      /* if any come; the answer before them is free */
+    GRAMMAR_OF_CALLS_ONLY, /* which take the answer's place */
+    GRAMMAR_OF_EITHER,
+} grammar_scope;
+
 typedef struct grammar grammar;
 
 /* Compiled for one vocabulary. Immutable, shared between threads, and outlives its matchers. */
 struct grammar {
     reins_status (*start)(const grammar *self, grammar_matcher **matcher, reins_error *error);
     void (*free)(grammar *self);
+    grammar_scope scope;
 };
 
 #endif

@@ -2,16 +2,44 @@
 
 #include "core/slice.h"
 
-/* Takes one byte. Returns whether it completes a tag, and so changes the section. */
-static bool step(const reasoning_tags *tags, reasoning_mark *mark, char byte) {
+static void enter(reasoning_mark *mark, text_kind section) {
+    *mark =
+        (reasoning_mark){.section = (uint8_t)section, .forced = mark->forced, .spent = mark->spent};
+}
+
+/* Takes one byte. Returns the size of the reasoning tag that it completes, or 0. */
+static size_t step(const reasoning_tags *tags, reasoning_mark *mark, char byte) {
     const automaton *finder = &tags->finders[mark->section];
-    mark->pending = (uint8_t)automaton_step(finder, mark->pending, (uint8_t)byte);
-    if (finder->nodes[mark->pending].word == NO_WORD) {
-        return false;
+    mark->pending = mark->written = (uint8_t)automaton_step(finder, mark->written, (uint8_t)byte);
+    if (finder->nodes[mark->written].word == NO_WORD) {
+        return 0;
     }
-    mark->pending = 0;
-    mark->section = mark->section == IN_ANSWER ? IN_REASONING : IN_ANSWER;
-    return true;
+    enter(mark, mark->section == IN_ANSWER ? IN_REASONING : IN_ANSWER);
+    return finder->words[0].size;
+}
+
+/* Likewise for the side tags, of which the longest that counts wins. */
+static size_t step_side(const reasoning_cursor *self, reasoning_mark *mark, char byte) {
+    const side_tags *side = &self->tags->sides[mark->section];
+    if (side->meanings.count == 0) {
+        return 0;
+    }
+    const automaton *finder = &side->finder;
+    if (mark->said < UINT8_MAX && (mark->said > 0 || !slice_is_white_space((slice){&byte, 1}))) {
+        mark->said++;
+    }
+    mark->side = (uint16_t)automaton_step(finder, mark->side, (uint8_t)byte);
+    mark->pending = (uint8_t)MAX(mark->written, finder->nodes[mark->side].open);
+    for (int32_t word = finder->nodes[mark->side].word; word != NO_WORD;
+         word = finder->words[word].shorter) {
+        side_tag tag = side->meanings.at[word];
+        bool leads = tag.leads || (self->calls_lead && mark->section == IN_ANSWER);
+        if (!leads || mark->said <= finder->words[word].size) {
+            enter(mark, tag.section);
+            return finder->words[word].size;
+        }
+    }
+    return 0;
 }
 
 /* A special token that is no part of a tag ends a turn, and with it any block, so a user's mention
@@ -23,7 +51,7 @@ static text_kind read_prompt(reasoning_cursor *self, const token_list *prompt) {
         slice piece = vocab_text(self->vocab, prompt->at[i]);
         bool has_tag = false;
         for (const char *byte = piece.bytes; byte < piece.bytes + piece.size; byte++) {
-            bool completes = step(self->tags, &mark, *byte);
+            bool completes = step(self->tags, &mark, *byte) > 0;
             has_tag |= completes;
             just_closed = completes || (just_closed && slice_is_white_space((slice){byte, 1}));
         }
@@ -76,14 +104,14 @@ static bool enforce_budget(reasoning_cursor *self, reasoning_mark *mark) {
         return true;
     }
     char room[BUDGET_TAIL_BYTES];
-    uint16_t forced = self->tags->forced_after[mark->pending];
+    uint16_t forced = self->tags->forced_after[mark->written];
     bool in_tag = forced != WHOLE_CLOSING;
     if (!budget_is_due(self->budget, mark->spent, block_tail(self, room), in_tag)) {
         return true;
     }
-    size_t written = mark->pending;
+    size_t written = mark->written;
     mark->forced = forced;
-    mark->pending = 0;
+    enter(mark, IN_REASONING);
     return !in_tag || add_stretch(self, end_of_last(self), written, IN_TAG, mark);
 }
 
@@ -91,10 +119,10 @@ bool reasoning_init(reasoning_cursor *self, const reasoning_tags *tags, const re
                     const token_list *tokens, reasoning_budget budget, const token_list *prompt) {
     *self = (reasoning_cursor){
         .tags = tags, .vocab = vocab, .tokens = tokens, .budget = budget, .prelude = {"", 0}};
-    if (!tags->present) {
+    if (!tags->has_any) {
         return true;
     }
-    reasoning_mark first = {.section = (uint8_t)read_prompt(self, prompt)};
+    reasoning_mark first = {.section = (uint8_t)(tags->present ? read_prompt(self, prompt) : 0)};
     return enforce_budget(self, &first) && array_push(&self->marks, first);
 }
 
@@ -117,17 +145,20 @@ static bool follow_free(reasoning_cursor *self, reasoning_mark *mark) {
     slice piece = vocab_text(self->vocab, self->tokens->at[index]);
     mark->forced = NOT_FORCED;
     mark->spent += mark->section == IN_REASONING;
-    for (uint32_t i = 0; i < piece.size; i++) {
-        size_t size = tag_that_ends(self->tags, mark->section).size;
-        if (!step(self->tags, mark, piece.bytes[i])) {
+    for (uint32_t i = 0; i < piece.size && mark->section != IN_CALL; i++) {
+        bool was_reasoning = mark->section == IN_REASONING;
+        size_t size = self->tags->present ? step(self->tags, mark, piece.bytes[i]) : 0;
+        size = size > 0 ? size : step_side(self, mark, piece.bytes[i]);
+        if (size == 0) {
             continue;
         }
-        if (!add_stretch(self, (token_place){index, i + 1}, size, IN_TAG, mark)) {
+        text_kind kind = mark->section == IN_CALL ? IN_CALL : IN_TAG;
+        if (!add_stretch(self, (token_place){index, i + 1}, size, kind, mark)) {
             return false;
         }
         token_place start = array_last(&self->stretches)->start;
         int32_t counted = start.token + (start.offset > 0);
-        if (mark->section == IN_ANSWER && counted <= index) {
+        if (was_reasoning && counted <= index) {
             mark->spent = self->marks.at[counted].spent;
         }
     }
@@ -135,7 +166,7 @@ static bool follow_free(reasoning_cursor *self, reasoning_mark *mark) {
 }
 
 bool reasoning_push(reasoning_cursor *self) {
-    if (!self->tags->present) {
+    if (!self->tags->has_any) {
         return true;
     }
     reasoning_mark mark = *array_last(&self->marks);
@@ -145,7 +176,7 @@ bool reasoning_push(reasoning_cursor *self) {
 }
 
 void reasoning_rewind(reasoning_cursor *self, int32_t length) {
-    self->marks.count = self->tags->present ? (size_t)length + 1 : 0;
+    self->marks.count = self->tags->has_any ? (size_t)length + 1 : 0;
     while (self->stretches.count > 0 && array_last(&self->stretches)->length > length) {
         self->stretches.count--;
     }

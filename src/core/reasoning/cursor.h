@@ -1,4 +1,4 @@
-/* Tells the answer from the reasoning, and closes a block whose budget is spent.
+/* Tells the answer from the reasoning and the tool calls, and closes a block whose budget is spent.
  *
  * Tags are found in the bytes, however the tokens cut them, so one token can hold several kinds of
  * text, and the last few bytes can be undecided:
@@ -16,7 +16,10 @@
 
 typedef struct {
     uint8_t section;
-    uint8_t pending; /* the last bytes, if they are the start of the tag that ends the section */
+    uint8_t pending; /* the last bytes, if they may be the start of any tag */
+    uint8_t written; /* likewise, of the reasoning tag that ends the section */
+    uint8_t said;    /* bytes since the last tag, less leading white space, up to UINT8_MAX */
+    uint16_t side;   /* the node in the finder of the section's side tags */
     uint16_t forced; /* where the next token is in the tags' `forced`, or NOT_FORCED */
     int32_t spent;   /* tokens that began inside a block, less those of a model's own closing tag */
 } reasoning_mark;
@@ -33,7 +36,8 @@ typedef struct {
     const reins_vocab *vocab;
     const token_list *tokens;
     reasoning_budget budget;
-    slice prelude; /* the tag of a block that the prompt leaves open or ends with, or nothing */
+    bool calls_lead; /* every tag of a call counts only at the answer's start */
+    slice prelude;   /* the tag of a block that the prompt leaves open or ends with, or nothing */
     ARRAY(reasoning_mark) marks; /* [n] after n tokens; empty if there are no tags */
     ARRAY(tag_stretch) stretches;
 } reasoning_cursor;
@@ -48,7 +52,7 @@ bool reasoning_push(reasoning_cursor *self);
 void reasoning_rewind(reasoning_cursor *self, int32_t length);
 
 static inline reasoning_mark reasoning_at(const reasoning_cursor *self, int32_t length) {
-    return self->tags->present ? self->marks.at[length] : (reasoning_mark){0};
+    return self->tags->has_any ? self->marks.at[length] : (reasoning_mark){0};
 }
 
 /* The token that must follow the first `length`, or REINS_NO_TOKEN. */
@@ -64,6 +68,15 @@ static inline bool reasoning_was_forced(const reasoning_cursor *self, int32_t in
 static inline bool reasoning_is_message(const reasoning_cursor *self, int32_t index) {
     return reasoning_was_forced(self, index) &&
            self->marks.at[index].forced < self->tags->message_end;
+}
+
+static inline bool reasoning_is_calling(const reasoning_cursor *self, int32_t length) {
+    return reasoning_at(self, length).section == IN_CALL;
+}
+
+/* Where the calls' tag is, if the last of all tokens is calling. */
+static inline const tag_stretch *reasoning_call_tag(const reasoning_cursor *self) {
+    return array_last(&self->stretches);
 }
 
 /* Whether no block may open after the first `length` tokens. */

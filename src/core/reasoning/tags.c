@@ -81,8 +81,8 @@ static reins_status spell(reasoning_tags *self, const reins_vocab *vocab, slice 
     return spell_rests(self, vocab, error);
 }
 
-reins_status reasoning_tags_compile(reasoning_tags *self, const reins_options *options,
-                                    const reins_vocab *vocab, reins_error *error) {
+static reins_status compile_pair(reasoning_tags *self, const reins_options *options,
+                                 const reins_vocab *vocab, reins_error *error) {
     slice message = options_slice(options, OPT_reasoning_budget_message);
     if (message.size > MESSAGE_BYTES_MAX || !is_text(message)) {
         return error_input(error, "reasoning_budget_message must be UTF-8, of at most %d bytes",
@@ -104,10 +104,81 @@ reins_status reasoning_tags_compile(reasoning_tags *self, const reins_options *o
     return vocab ? spell(self, vocab, message, error) : REINS_OK;
 }
 
+static bool add_to_side(side_tags *self, slice text, side_tag meaning) {
+    return string_list_add(&self->texts, text.bytes, text.size) &&
+           array_push(&self->meanings, meaning);
+}
+
+static bool add_side_tag(reasoning_tags *self, const char *boundary, slice text, side_tag meaning) {
+    buffer joined = {0};
+    bool added = add_to_side(&self->sides[IN_ANSWER], text, meaning) &&
+                 (!boundary || (buffer_append(&joined, boundary, strlen(boundary)) &&
+                                buffer_append(&joined, text.bytes, text.size)));
+    for (int section = 0; boundary && added && section < SECTION_COUNT; section++) {
+        added = add_to_side(&self->sides[section], (slice){joined.at, joined.count},
+                            (side_tag){meaning.section, false});
+    }
+    array_free(&joined);
+    return added;
+}
+
+static reins_status add_call_tag(reasoning_tags *self, const char *boundary, slice entry,
+                                 const reins_vocab *vocab, reins_error *error) {
+    bool leads = slice_starts_with(entry, "^");
+    slice tag = slice_from(entry, leads);
+    if (slice_is_white_space(tag) || tag.size > TAG_BYTES_MAX || !is_text(tag)) {
+        return error_input(error,
+                           "tool_call_tokens must be UTF-8, not blank, and of at most %d bytes",
+                           TAG_BYTES_MAX);
+    }
+    if (!add_side_tag(self, boundary, tag, (side_tag){IN_CALL, leads})) {
+        return error_memory(error);
+    }
+    token_list spelled = {0};
+    reins_status status = vocab ? vocab_spell(vocab, tag, &spelled, error) : REINS_OK;
+    status = status == REINS_OK ? add_specials(self, vocab, &spelled, 0, error) : status;
+    array_free(&spelled);
+    return status;
+}
+
+static reins_status compile_sides(reasoning_tags *self, const string_list *calls,
+                                  const reins_vocab *vocab, reins_error *error) {
+    static const known_markup none;
+    const known_markup *row = self->present ? known_markup_with(tag_that_ends(self, IN_ANSWER),
+                                                                tag_that_ends(self, IN_REASONING))
+                                            : NULL;
+    row = row ? row : &none;
+    if (string_list_count(calls) > CALL_TAGS_MAX) {
+        return error_input(error, "tool_call_tokens has more than %d entries", CALL_TAGS_MAX);
+    }
+    for (size_t i = 0; i < string_list_count(calls); i++) {
+        TRY(add_call_tag(self, row->boundary, string_list_get(calls, i), vocab, error));
+    }
+    bool built = true;
+    for (size_t i = 0; built && i < SPELLINGS_MAX && row->headers[i]; i++) {
+        built = add_side_tag(self, row->boundary, slice_of(row->headers[i]),
+                             (side_tag){IN_ANSWER, false});
+    }
+    for (side_tags *side = self->sides; built && side < self->sides + SECTION_COUNT; side++) {
+        built = side->meanings.count == 0 || automaton_build(&side->finder, &side->texts);
+    }
+    self->has_any = self->present || string_list_count(calls) > 0;
+    return built ? REINS_OK : error_memory(error);
+}
+
+reins_status reasoning_tags_compile(reasoning_tags *self, const reins_options *options,
+                                    const reins_vocab *vocab, reins_error *error) {
+    TRY(compile_pair(self, options, vocab, error));
+    return compile_sides(self, &options->texts[OPT_tool_call_tokens], vocab, error);
+}
+
 void reasoning_tags_free(reasoning_tags *self) {
     for (int section = 0; section < SECTION_COUNT; section++) {
         string_list_free(&self->texts[section]);
         automaton_free(&self->finders[section]);
+        string_list_free(&self->sides[section].texts);
+        array_free(&self->sides[section].meanings);
+        automaton_free(&self->sides[section].finder);
     }
     array_free(&self->opening);
     array_free(&self->specials);

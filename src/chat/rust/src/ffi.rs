@@ -2,6 +2,8 @@
 
 use std::ffi::c_void;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Mutex, PoisonError};
+use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{ptr, slice, thread};
 
@@ -44,19 +46,37 @@ impl Reply {
     }
 }
 
+/// The threads that were cut off. Some may have ended since.
+static LATE: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+
+/// Notes one more, if there is one, and counts those that still run.
+fn count_late(added: Option<JoinHandle<()>>) -> usize {
+    let mut late = LATE.lock().unwrap_or_else(PoisonError::into_inner);
+    late.extend(added);
+    late.retain(|thread| !thread.is_finished());
+    late.len()
+}
+
 /// Runs `work` on a thread of its own. That has a stack of a known size, whatever the caller's is,
-/// and a panic ends there. A thread can't be stopped, so one that is late is left to run.
+/// and a panic ends there. A thread can't be stopped, so one that is late is left to run, and while
+/// too many are, no more start.
 fn isolated<T: Send + 'static>(
     time: Duration,
     work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
 ) -> Result<T, Fault> {
+    if count_late(None) >= limits::LATE_THREADS {
+        return Err(invalid("earlier runs of it are past their time and haven't ended").into());
+    }
     let (sender, receiver) = mpsc::channel();
-    thread::Builder::new()
+    let thread = thread::Builder::new()
         .stack_size(limits::STACK_BYTES)
         .spawn(move || drop(sender.send(work())))
         .map_err(|error| invalid(format!("can't start a thread for it: {error}")))?;
     receiver.recv_timeout(time).map_err(|error| match error {
-        RecvTimeoutError::Timeout => invalid(format!("it isn't done after {time:?}")),
+        RecvTimeoutError::Timeout => {
+            count_late(Some(thread));
+            invalid(format!("it isn't done after {time:?}"))
+        }
         RecvTimeoutError::Disconnected => invalid("minijinja failed on it"),
     })?
 }

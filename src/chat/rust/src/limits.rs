@@ -31,6 +31,9 @@ pub fn time(context_bytes: usize) -> Duration {
     Duration::from_secs(4 + steps(context_bytes) / 2_000_000)
 }
 
+/// Threads that may run on past their time before no more start. Each keeps a core busy.
+pub const LATE_THREADS: usize = 2;
+
 pub fn check_depth(depth: usize) -> Result<(), Error> {
     if depth > NESTING {
         return Err(invalid(format!("a value is nested over {NESTING} deep")));

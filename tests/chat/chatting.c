@@ -1,0 +1,243 @@
+#include "chatting.h"
+
+#include "chat/fields.h"
+#include "core/random.h"
+
+#include <math.h>
+
+static buffer with_quotes(const char *text) {
+    buffer out = {0};
+    append(&out, "%s", text);
+    for (char *at = out.at; (at = strchr(at, '`'));) {
+        *at = '"';
+    }
+    return out;
+}
+
+json_t *json_of(const char *text) {
+    buffer quoted = with_quotes(text);
+    json_error_t problem;
+    json_t *value = json_loads(quoted.at, JSON_DECODE_ANY, &problem);
+    require(value, "%s in %s", problem.text, quoted.at);
+    array_free(&quoted);
+    return value;
+}
+
+/* Every byte, an end, each mark as a hidden token, a special one or none, and cuts of the wish. */
+static reins_vocab *make_vocab(const buffer *wish, dice *from) {
+    static const char marks[] =
+        "<tool_call> </tool_call> <arg_key> </arg_key> <arg_value> </arg_value> <think> </think> "
+        "</parameter> [TOOL_CALLS] [ARGS] [CALL_ID] <|tool_call> <tool_call|> <|\"|> "
+        "<|python_tag|> "
+        "<|channel|> <|message|> <|start|> <|end|> <|constrain|>";
+    static const uint32_t kinds[] = {0, REINS_PIECE_SPECIAL,
+                                     REINS_PIECE_SPECIAL | REINS_PIECE_HIDDEN};
+    char bytes[END_TOKEN];
+    ARRAY(reins_piece) pieces = {0};
+    for (int i = 0; i < END_TOKEN; i++) {
+        bytes[i] = (char)i;
+        must(array_push(&pieces, (reins_piece){&bytes[i], 1, 0}));
+    }
+    must(array_push(&pieces, (reins_piece){"<|eos|>", 7, REINS_PIECE_END | kinds[2]}));
+    uint32_t flags = kinds[from->seed % COUNT_OF(kinds)];
+    for (slice rest = slice_of(marks), mark; slice_split(&rest, " ", &mark);) {
+        must(array_push(&pieces, (reins_piece){mark.bytes, (uint32_t)mark.size, flags}));
+    }
+    for (size_t i = 0; i < wish->count; i++) {
+        uint32_t size = 2 + (uint32_t)roll(from, 7);
+        /* Where the marks are special, other tokens hold no part of one. */
+        if (i + size <= wish->count && flags == 0) {
+            must(array_push(&pieces, (reins_piece){wish->at + i, size, 0}));
+        }
+    }
+    reins_vocab *vocab = reins_vocab_new(pieces.at, (int32_t)pieces.count, NULL, NULL, NULL);
+    must(vocab);
+    array_free(&pieces);
+    return vocab;
+}
+
+typedef struct {
+    const reins_vocab *vocab;
+    buffer wish;
+    size_t prompt_length;
+    uint64_t key;
+} wisher;
+
+/* Once it has been kept from its wish, it leans to what ends things. */
+static void wished_logits(const void *user, const token_list *tokens, float *logits) {
+    const wisher *self = user;
+    slice rest = {self->wish.at, self->wish.count};
+    for (size_t i = self->prompt_length; i < tokens->count; i++) {
+        slice piece = vocab_text(self->vocab, tokens->at[i]);
+        bool follows = piece.size <= rest.size && !memcmp(piece.bytes, rest.bytes, piece.size);
+        rest = slice_from(rest, follows ? piece.size : rest.size);
+    }
+    for (reins_token token = 0; token < self->vocab->count; token++) {
+        slice piece = vocab_text(self->vocab, token);
+        bool fits = piece.size <= rest.size && !memcmp(piece.bytes, rest.bytes, piece.size);
+        bool ends = token > END_TOKEN || (token > 0 && token < 128 && strchr("\"]}<,", token));
+        uint64_t noise = random_at(self->key + tokens->count, (uint64_t)token) % 1000;
+        logits[token] = (float)noise / 100 + (fits ? 50.0F : 0.0F) + (ends ? 1.0F : 0.0F) +
+                        (fits && vocab_is(self->vocab, token, REINS_PIECE_SPECIAL) ? 20.0F : 0.0F) +
+                        (token == END_TOKEN ? 25.0F : 0.0F);
+    }
+}
+
+static void add_string(json_t *to, const char *key, const json_t *more) {
+    if (more) {
+        slice old = string_of(json_object_get(to, key));
+        must(json_object_set_new(to, key,
+                                 json_pack("s%+%", old.bytes, old.size, json_string_value(more),
+                                           json_string_length(more))) == 0);
+    }
+}
+
+/* As OpenAI's clients add deltas up. */
+static void add_delta(void *user, json_t *delta) {
+    chat_result *out = user;
+    out->deltas++;
+    must(json_object_size(delta) == 1);
+    add_string(out->streamed, "content", json_object_get(delta, "content"));
+    add_string(out->streamed, "reasoning_content", json_object_get(delta, "reasoning_content"));
+    json_t *part = json_array_get(json_object_get(delta, "tool_calls"), 0);
+    if (!part) {
+        return;
+    }
+    if (!json_object_get(out->streamed, "tool_calls")) {
+        json_object_set_new(out->streamed, "tool_calls", json_array());
+    }
+    json_t *calls = json_object_get(out->streamed, "tool_calls");
+    size_t index = (size_t)json_integer_value(json_object_get(part, "index"));
+    if (json_object_get(part, "id")) {
+        must(index == json_array_size(calls));
+        json_array_append_new(calls, json_deep_copy(part));
+        must(json_object_del(json_array_get(calls, index), "index") == 0);
+    } else {
+        add_string(json_object_get(json_array_get(calls, index), "function"), "arguments",
+                   json_object_get(json_object_get(part, "function"), "arguments"));
+    }
+}
+
+static void feed(void *reader, slice text, reins_part part) {
+    must(reply_reader_feed(reader, text, part));
+}
+
+static void generate_reply(scripted_model *model, const exchange *opened,
+                           const reins_options *options, chat_result *out) {
+    reins_rules *rules = reins_rules_new(model->table.vocab, options, &out->error);
+    require(rules, "%s", out->error.message);
+    token_list prompt = {0};
+    must(vocab_spell(model->table.vocab, (slice){opened->prompt.at, opened->prompt.count}, &prompt,
+                     NULL) == REINS_OK);
+    ((wisher *)model->user)->prompt_length = prompt.count;
+    reply_reader *reader = reply_reader_new(opened, add_delta, out);
+    job_request request = {.rules = rules,
+                           .options = options,
+                           .prompt = &prompt,
+                           .on_text = feed,
+                           .user = reader,
+                           .grammar = model->grammar};
+    engine loop = {0};
+    job *running = NULL;
+    must(reader && engine_init(&loop, &model->table, NULL, NULL) == REINS_OK &&
+         engine_start(&loop, &request, &running, NULL) == REINS_OK);
+    while (engine_step(&loop)) {
+    }
+    require(running->error.status == REINS_OK, "%s", running->error.message);
+    must(reply_reader_finish(reader));
+    out->finish = running->finish;
+    out->message = reply_reader_message(reader);
+    must(reply_reader_called(reader) == (json_object_get(out->message, "tool_calls") != NULL));
+    for (size_t i = prompt.count; i < running->tokens.count; i++) {
+        slice piece = vocab_text(model->table.vocab, running->tokens.at[i]);
+        must(running->tokens.at[i] == END_TOKEN ||
+             buffer_append(&out->text, piece.bytes, piece.size));
+    }
+    engine_retire(running);
+    engine_free(&loop);
+    reply_reader_free(reader);
+    array_free(&prompt);
+    reins_rules_free(rules);
+}
+
+static reins_options *options_of(const chat_plan *plan) {
+    reins_options *options = reins_options_new();
+    set_option(options, "temp", "0");
+    set_option(options, "max_tokens", "2000");
+    for (slice rest = slice_of(plan->options ? plan->options : ""), pair, name;
+         next_piece(&rest, &pair) && slice_split(&pair, "=", &name);) {
+        must(options_set(options, option_find(name, &(bool){false}), pair, NULL) == REINS_OK);
+    }
+    return options;
+}
+
+chat_result chat_run(chat_plan plan) {
+    chat_result out = {.streamed = json_object()};
+    wisher wants = {.wish = with_quotes(plan.wish ? plan.wish : ""), .key = random_root(plan.seed)};
+    reins_vocab *vocab = make_vocab(&wants.wish, &(dice){.seed = plan.seed});
+    wants.vocab = vocab;
+    scripted_model model = scripted_model_of(vocab, wished_logits, &wants);
+    buffer template = with_quotes(plan.template);
+    model.table.chat.source = (slice){template.at, template.count};
+    model.table.batch_size = 512;
+    reins_options *options = options_of(&plan);
+    json_t *body = json_of(plan.body);
+    json_t *unchanged = json_deep_copy(body);
+    constraint_compiler *compiler = constraint_compiler_new(vocab);
+    dialect *speech = NULL;
+    exchange opened = {0};
+    grammar *compiled = NULL;
+    require(dialect_new(options, &model.table, &speech, &out.error) == REINS_OK, "%s",
+            out.error.message);
+    if (exchange_open(&opened, speech, body, options, &out.error) == REINS_OK &&
+        constraint_compile(compiler, opened.kind,
+                           (slice){opened.constraint.at, opened.constraint.count}, &compiled,
+                           &out.error) == REINS_OK) {
+        must(buffer_append(&out.prompt, opened.prompt.at, opened.prompt.count));
+        model.grammar = compiled;
+        generate_reply(&model, &opened, options, &out);
+    }
+    must(json_equal(body, unchanged));
+    if (compiled) {
+        compiled->free(compiled);
+    }
+    model.table.close(&model.table);
+    exchange_free(&opened);
+    dialect_free(speech);
+    constraint_compiler_free(compiler);
+    json_decref(body);
+    json_decref(unchanged);
+    reins_options_free(options);
+    reins_vocab_free(vocab);
+    array_free(&template);
+    array_free(&wants.wish);
+    return out;
+}
+
+void chat_result_free(chat_result *self) {
+    array_free(&self->prompt);
+    array_free(&self->text);
+    json_decref(self->message);
+    json_decref(self->streamed);
+}
+
+void expect_message(const json_t *message, const char *expected) {
+    must(message);
+    json_t *wanted = json_of(expected);
+    json_t *brief = json_deep_copy(message);
+    json_object_del(brief, "role");
+    json_t *calls = json_object_get(brief, "tool_calls");
+    for (size_t i = 0; i < json_array_size(calls); i++) {
+        const json_t *function = json_object_get(json_array_get(calls, i), "function");
+        json_t *text = json_object_get(function, "arguments");
+        json_t *whole = json_loads(json_string_value(text), JSON_REJECT_DUPLICATES, NULL);
+        json_array_set_new(
+            calls, i, json_pack("[OO]", json_object_get(function, "name"), whole ? whole : text));
+        json_decref(whole);
+    }
+    char *shown = json_dumps(brief, 0);
+    require(json_equal(brief, wanted), "%s\nis not\n%s", shown, expected);
+    free(shown);
+    json_decref(brief);
+    json_decref(wanted);
+}
