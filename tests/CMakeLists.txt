@@ -22,7 +22,7 @@ foreach(source ${unit_sources})
   get_filename_component(name ${source} NAME_WE)
   add_reins_test(${name} ${source})
 endforeach()
-target_sources(test_list_skim PRIVATE ../src/cli/list_skim.c)
+target_sources(test_list_skim PRIVATE ../src/request/list_skim.c)
 target_sources(test_probe PRIVATE ../src/engine/llama/probe.c)
 if(TARGET test_memory)
   target_link_options(test_memory PRIVATE

@@ -1,7 +1,7 @@
 #include "cli/list_file.h"
 
 #include "cli/list_line.h"
-#include "cli/list_skim.h"
+#include "request/list_skim.h"
 #include "cli/report.h"
 #include "cli/text_file.h"
 #include "core/bans/patterns.h"

@@ -1,5 +1,5 @@
 /* The fast path for JSON lists against jansson, on whole and on damaged lists. */
-#include "cli/list_skim.h"
+#include "request/list_skim.h"
 #include "support/testing.h"
 
 #include <jansson.h>

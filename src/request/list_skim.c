@@ -1,4 +1,4 @@
-#include "cli/list_skim.h"
+#include "request/list_skim.h"
 
 #include "core/slice.h"
 

@@ -1,0 +1,111 @@
+/* reins serve */
+#include "chat/thinking.h"
+#include "cli/grammar_choice.h"
+#include "cli/report.h"
+#include "cli/session.h"
+#include "cli/text_file.h"
+#include "core/clock.h"
+#include "core/slice.h"
+#include "server/server.h"
+
+/* Once the model is loaded, a signal must no longer cut its work short, so it goes here. */
+static volatile sig_atomic_t draining, stopping;
+
+static void note_signal(int signal_number) {
+    stopping = draining || signal_number == SIGINT;
+    draining = 1;
+}
+
+static void handle_signals(void (*handler)(int)) {
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART};
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+static void pause_briefly(void) {
+    nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+}
+
+static void serve_until_signalled(server *running, const reins_options *options) {
+    handle_signals(note_signal);
+    report("listening on %s", server_url(running));
+    while (!draining) {
+        pause_briefly();
+    }
+    server_drain(running);
+    int32_t seconds = options_int(options, OPT_drain_timeout);
+    if (!stopping && !server_is_idle(running)) {
+        report("open requests have %d s to finish; another signal ends them now", seconds);
+    }
+    for (double until = clock_ms() + seconds * 1e3;
+         !stopping && !server_is_idle(running) && clock_ms() < until;) {
+        pause_briefly();
+    }
+    handle_signals(SIG_DFL);
+}
+
+static reins_status read_key_file(reins_options *options, const char *path, reins_error *error) {
+    size_t before = string_list_count(&options->texts[OPT_api_key]);
+    buffer text = {0};
+    reins_status status = text_file_read(path, &text, error);
+    for (slice rest = {text.at, text.count}, line; status == REINS_OK && slice_line(&rest, &line);) {
+        line = slice_trim(line);
+        if (line.size > 0 && line.bytes[0] != '#') {
+            status = options_set(options, OPT_api_key, line, error);
+        }
+    }
+    array_free(&text);
+    if (status == REINS_OK && string_list_count(&options->texts[OPT_api_key]) == before) {
+        return error_input(error, "%s holds no key", path);
+    }
+    return status;
+}
+
+/* A request's grammar is a text, so the default one becomes that too. */
+static reins_status read_grammar(reins_options *options, reins_error *error) {
+    grammar_choice chosen = {0};
+    reins_status status = grammar_choice_read(&chosen, options, error);
+    if (status == REINS_OK && chosen.name) {
+        status = options_set(options, chosen.is_schema ? OPT_json_schema : OPT_grammar,
+                             (slice){chosen.source.at, chosen.source.count}, error);
+    }
+    grammar_choice_free(&chosen);
+    return status;
+}
+
+static reins_status read_defaults(reins_options *options, reins_error *error) {
+    const string_list *key_files = &options->texts[OPT_api_key_file];
+    for (size_t i = 0; i < string_list_count(key_files); i++) {
+        TRY(read_key_file(options, string_list_get(key_files, i).bytes, error));
+    }
+    TRY(read_grammar(options, error));
+    json_t *variables = NULL;
+    reins_status status =
+        thinking_read_variables(options, "--chat-template-kwargs", &variables, error);
+    json_decref(variables);
+    return status;
+}
+
+static reins_status serve(invocation *call, session *loaded, server **running, reins_error *error) {
+    TRY(read_defaults(call->options, error));
+    /* First, so that a port in use costs no wait for the model. */
+    TRY(server_listen(call->options, report_note, running, error));
+    TRY(session_open(loaded, call, false, error));
+    server_setup setup = {loaded->model, loaded->draft_model, call->options, loaded->model_path.at};
+    TRY(server_start(*running, setup, error));
+    if (!*call->interrupted) {
+        serve_until_signalled(*running, call->options);
+    }
+    return REINS_OK;
+}
+
+reins_status command_serve(invocation *call, reins_error *error) {
+    session loaded = {0};
+    server *running = NULL;
+    /* A log that nobody reads any more must not end the server. */
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+    reins_status status = serve(call, &loaded, &running, error);
+    server_close(running);
+    session_close(&loaded);
+    return status;
+}

@@ -1,0 +1,241 @@
+#include "server/delivery.h"
+
+#include "core/error.h"
+#include "core/slice.h"
+#include "core/utf8.h"
+#include "server/figures.h"
+
+/* How often a connection with nothing to send is checked, and how often it then gets a comment. */
+enum { WATCH_MS = 100, WATCHES_PER_KEEP_ALIVE = 20 };
+
+static bool has_failed(const completion *self) {
+    return self->error.status != REINS_OK;
+}
+
+static void require(completion *self, bool had_memory) {
+    if (!had_memory && !has_failed(self)) {
+        (void)error_memory(&self->error);
+    }
+}
+
+static void put(completion *self, const char *text) {
+    require(self, buffer_append(self->out, text, strlen(text)));
+}
+
+void completion_emit(completion *self, json_t *event) {
+    size_t start = self->out->count;
+    put(self, "data: ");
+    bool is_whole = json_append(self->out, event);
+    put(self, "\n\n");
+    require(self, is_whole);
+    self->out->count = is_whole ? self->out->count : start;
+}
+
+static void emit_beside(completion *self, const strand *from, const char *key, json_t *value) {
+    json_t *event = self->shape->blank(self, from);
+    require(self, json_object_set_new(event, key, value) == 0);
+    completion_emit(self, event);
+}
+
+/* ---- Strands ---- */
+
+static void take_delta(void *user, json_t *delta) {
+    json_array_append(((strand *)user)->deltas, delta);
+}
+
+bool delivery_add_strand(completion *self, const task *of) {
+    strand *added = &self->strands.at[self->strands.count];
+    *added = (strand){.index = (int32_t)self->strands.count++,
+                      .task = of,
+                      .probabilities = json_array(),
+                      .deltas = json_array()};
+    if (self->is_chat) {
+        added->reader = reply_reader_new(&self->chat, self->streams ? take_delta : NULL, added);
+    }
+    return added->probabilities && added->deltas && buffer_append(&added->text, "", 0) &&
+           (!self->is_chat || added->reader);
+}
+
+void delivery_free(completion *self) {
+    for (strand *each = self->strands.at; each < self->strands.at + self->strands.count; each++) {
+        array_free(&each->text);
+        array_free(&each->tokens);
+        json_decref(each->probabilities);
+        json_decref(each->deltas);
+        reply_reader_free(each->reader);
+    }
+    array_free(&self->strands);
+    feed_free(&self->taken);
+    json_decref(self->trace);
+}
+
+static void send_piece(completion *self, strand *from) {
+    self->shape->piece(self, from);
+    from->characters += utf8_length(from->text.at, from->text.count);
+    from->text.count = from->labelled = from->tokens.count = 0;
+    json_array_clear(from->probabilities);
+    json_array_clear(from->deltas);
+}
+
+static void take_text(completion *self, strand *to, slice text, reins_part part) {
+    to->has_new_line |= memchr(text.bytes, '\n', text.size) != NULL;
+    require(self, buffer_append(&to->text, text.bytes, text.size) &&
+                      (!to->reader || reply_reader_feed(to->reader, text, part)));
+}
+
+/* A token that has shown nothing yet, such as a part of a character, waits for the next event. */
+static void take_token(completion *self, strand *to, const fed_item *item) {
+    slice own = {to->text.at + to->labelled, to->text.count - to->labelled};
+    to->labelled = to->text.count;
+    to->released++;
+    require(self, array_push(&to->tokens, item->value));
+    if (self->rivals >= 0) {
+        json_t *entry = figures_of_token(self, item->value, own, self->taken.choices.at + item->start,
+                                         item->size);
+        require(self, json_array_append_new(to->probabilities, entry) == 0);
+    }
+    if (self->streams && (to->reader ? json_array_size(to->deltas) : to->text.count) > 0) {
+        send_piece(self, to);
+    }
+}
+
+/* The end token and those of a stop string are no part of the text, and so have no probability. */
+static void drop_unseen(strand *from) {
+    for (size_t count; (count = json_array_size(from->probabilities)) > 0 &&
+                       json_string_length(json_object_get(
+                           json_array_get(from->probabilities, count - 1), "token")) == 0;) {
+        json_array_remove(from->probabilities, count - 1);
+    }
+}
+
+static void fail_with(completion *self, const outcome *ended) {
+    if (ended->error.status != REINS_OK) {
+        self->error = ended->error;
+    } else if (ended->overflowed) {
+        (void)error_failed(&self->error, "more than %d MiB of the stream went unread",
+                           UNREAD_BYTES_MAX >> 20);
+    } else {
+        (void)visit_refuse(self->visit, REFUSED_UNAVAILABLE, &self->error, SHUTTING_DOWN);
+    }
+}
+
+static void take_end(completion *self, strand *done) {
+    self->unfinished--;
+    require(self, !done->reader || reply_reader_finish(done->reader));
+    drop_unseen(done);
+    if (self->streams) {
+        send_piece(self, done);
+    }
+    if (done->task->outcome.finish == REINS_FINISH_CANCELLED) {
+        fail_with(self, &done->task->outcome);
+    } else if (self->streams) {
+        self->shape->end(self, done);
+    }
+}
+
+/* ---- The trace ---- */
+
+static void take_event(completion *self, const strand *from, slice json) {
+    json_t *event = json_loadb(json.bytes, json.size, JSON_ALLOW_NUL, NULL);
+    if (self->strands.count > 1) {
+        json_object_set_new(event, "index", json_integer(from->index));
+    }
+    require(self, json_array_append_new(self->trace, event) == 0);
+    if ((self->trace_bytes += json.size) > UNREAD_BYTES_MAX && !self->streams) {
+        (void)error_input(&self->error, "trace: it is larger than %d MiB; ask for a stream",
+                          UNREAD_BYTES_MAX >> 20);
+    }
+}
+
+static void send_trace(completion *self, const strand *from) {
+    emit_beside(self, from, "trace", self->trace);
+    require(self, (self->trace = json_array()) != NULL);
+}
+
+/* ---- The feed ---- */
+
+static void take_item(completion *self, const fed_item *item, bool ends_run) {
+    strand *to = &self->strands.at[item->task];
+    if (item->kind == FED_TEXT) {
+        take_text(self, to, feed_text(&self->taken, item), (reins_part)item->value);
+    } else if (item->kind == FED_TOKEN) {
+        take_token(self, to, item);
+    } else if (item->kind == FED_EVENT) {
+        take_event(self, to, feed_text(&self->taken, item));
+        if (self->streams && ends_run) {
+            send_trace(self, to);
+        }
+    } else if (item->kind == FED_PROGRESS) {
+        emit_beside(self, to, "prompt_progress", figures_of_progress(self, to, item));
+    } else {
+        take_end(self, to);
+    }
+}
+
+/* Waits a moment for more output. Returns false if the client has left. */
+static bool take_feed(completion *self) {
+    require(self, scheduler_collect(&self->order, &self->taken, WATCH_MS));
+    const fed_item *items = self->taken.items.at;
+    size_t count = self->taken.items.count;
+    for (size_t i = 0; i < count && !has_failed(self); i++) {
+        take_item(self, &items[i],
+                  i + 1 == count || items[i + 1].kind != items[i].kind ||
+                      items[i + 1].task != items[i].task);
+    }
+    return !http_is_gone(self->visit->call);
+}
+
+static bool is_running(const completion *self) {
+    return self->unfinished > 0 && !has_failed(self);
+}
+
+static void close_stream(completion *self) {
+    if (has_failed(self)) {
+        completion_emit(self, visit_error(self->visit, &self->error));
+    } else if (self->shape->close) {
+        self->shape->close(self);
+    }
+    put(self, self->shape->says_done ? "data: [DONE]\n\n" : "");
+    self->is_closed = true;
+}
+
+static bool stream_more(void *user, buffer *out) {
+    completion *self = user;
+    self->out = out;
+    for (size_t i = 0; !self->is_open && self->shape->open && i < self->strands.count; i++) {
+        self->shape->open(self, &self->strands.at[i]);
+    }
+    self->is_open = true;
+    for (int watches = 1; out->count == 0 && !self->is_closed; watches++) {
+        if (!take_feed(self)) {
+            return false;
+        }
+        if (!is_running(self)) {
+            close_stream(self);
+        } else if (out->count == 0 && watches == WATCHES_PER_KEEP_ALIVE) {
+            put(self, ":\n\n");
+        }
+    }
+    return true;
+}
+
+reins_status delivery_begin(completion *self, reins_error *error) {
+    if (self->streams) {
+        http_stream(self->visit->call, "text/event-stream", stream_more, self);
+        return REINS_OK;
+    }
+    while (is_running(self)) {
+        if (!take_feed(self)) {
+            return REINS_OK;
+        }
+    }
+    if (has_failed(self)) {
+        *error = self->error;
+        return error->status;
+    }
+    json_t *reply = self->shape->whole(self);
+    if (self->order.traces) {
+        json_object_set(json_is_array(reply) ? json_array_get(reply, 0) : reply, "trace", self->trace);
+    }
+    return visit_send(self->visit, reply, error);
+}

@@ -1,0 +1,15 @@
+/* From an order's feed to the client, as a stream of events or as one reply. */
+#ifndef REINS_SERVER_DELIVERY_H
+#define REINS_SERVER_DELIVERY_H
+
+#include "server/completion.h"
+
+/* `strands` has room for it. Returns false if memory runs out. */
+bool delivery_add_strand(completion *self, const task *of);
+
+/* Gives the visit its response. Without a stream, that is after the last token. */
+reins_status delivery_begin(completion *self, reins_error *error);
+
+void delivery_free(completion *self);
+
+#endif

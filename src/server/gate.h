@@ -1,0 +1,25 @@
+/* Who is let in: API keys, and the origins of web pages. */
+#ifndef REINS_SERVER_GATE_H
+#define REINS_SERVER_GATE_H
+
+#include "core/options.h"
+#include "server/http.h"
+
+/* Zeroed, it has neither. It is to be freed whether or not it was read. */
+typedef struct {
+    string_list keys, origins;
+} gate;
+
+reins_status gate_read(gate *self, const reins_options *options, reins_error *error);
+void gate_free(gate *self);
+
+bool gate_accepts_key(const gate *self, const http_call *call);
+
+/* Leaving out the CORS headers would only keep a page from reading the reply, so a request from a
+ * page that isn't let in must be refused. */
+bool gate_accepts_origin(const gate *self, const http_call *call);
+
+/* To the response, if the request is from an origin that was named. */
+void gate_add_headers(const gate *self, http_call *call);
+
+#endif

@@ -1,0 +1,112 @@
+/* POST /reins/check and /reins/explain */
+#include "chat/fields.h"
+#include "core/error.h"
+#include "server/prompts.h"
+#include "server/routes.h"
+
+/* So that the request for a generation can be sent as it is. */
+#define GENERATION_FIELDS " prompt messages model stream trace return_progress "
+
+typedef struct {
+    json_t *all;
+    const char *field; /* that a finding with a place is in */
+    bool has_error;
+} finding_list;
+
+static void note_finding(void *user, const reins_error *finding) {
+    finding_list *found = user;
+    found->has_error |= finding->status != REINS_OK;
+    json_t *entry = json_pack("{ss so}", "severity", finding->status == REINS_OK ? "warning" : "error",
+                              "message", json_of_bytes(slice_of(finding->message)));
+    if (finding->line > 0) {
+        json_object_update_new(entry, json_pack("{ss si si}", "field", found->field, "line",
+                                                finding->line, "column", finding->column));
+    }
+    json_array_append_new(found->all, entry);
+}
+
+static reins_status check(visit *self, const reins_options *options, reins_error *error) {
+    finding_list found = {json_array(), "script", false};
+    reins_check(self->at->setup.model->vocab, options, note_finding, &found);
+    compiled_rules held = {0};
+    if (compiler_grammar(&self->at->compiler, options, CONSTRAINT_NONE, slice_of(""), &held, error) !=
+        REINS_OK) {
+        found.field = options->given[OPT_json_schema] ? "json_schema" : "grammar";
+        note_finding(&found, error);
+    }
+    compiler_release(&self->at->compiler, &held);
+    return visit_send(self, json_pack("{sb so}", "ok", !found.has_error, "findings", found.all),
+                      error);
+}
+
+reins_status route_check(visit *self, reins_error *error) {
+    reins_options *options = NULL;
+    reins_status status = visit_options(self, GENERATION_FIELDS, &options, error);
+    if (status == REINS_OK) {
+        status = check(self, options, error);
+    }
+    reins_options_free(options);
+    return status;
+}
+
+typedef struct {
+    reins_options *options;
+    compiled_rules rules;
+    token_list tokens;
+    reins_generation *generation;
+    buffer reply;
+    size_t events;
+    bool is_whole;
+} explanation;
+
+static void note_event(void *user, const char *json, size_t size) {
+    explanation *self = user;
+    self->is_whole = self->is_whole && buffer_append(&self->reply, ",", self->events++ > 0) &&
+                     buffer_append(&self->reply, json, size);
+}
+
+static reins_status read_tokens(const visit *from, token_list *tokens, reins_error *error) {
+    const json_t *text = member_of(from->body.root, "text");
+    const json_t *ids = member_of(from->body.root, "tokens");
+    if (!text == !ids) {
+        return error_input(error, "give one of text and tokens");
+    }
+    return prompts_tokenize(from->at->setup.model, text ? "text" : "tokens", text ? text : ids, 0,
+                            tokens, error);
+}
+
+static reins_status explain(explanation *self, visit *from, reins_error *error) {
+    static const char opening[] = "{\"events\":[";
+    TRY(visit_options(from, " text tokens" GENERATION_FIELDS, &self->options, error));
+    TRY(read_tokens(from, &self->tokens, error));
+    TRY(compiler_rules(&from->at->compiler, self->options, &self->rules, error));
+    if (!(self->generation = reins_generation_new(&self->rules.rules, self->options, NULL, 0, error))) {
+        return error->status;
+    }
+    self->is_whole = buffer_append(&self->reply, opening, strlen(opening));
+    reins_generation_trace(self->generation, note_event, self);
+    for (size_t i = 0; i < self->tokens.count && !http_is_gone(from->call); i++) {
+        TRY(reins_generation_accept(self->generation, self->tokens.at[i], error));
+        if (self->reply.count > UNREAD_BYTES_MAX) {
+            return error_input(error, "the trace is larger than %d MiB; explain a shorter text",
+                               UNREAD_BYTES_MAX >> 20);
+        }
+    }
+    TRY(reins_generation_explain(self->generation, error));
+    if (!self->is_whole || !buffer_append(&self->reply, "]}", 2)) {
+        return error_memory(error);
+    }
+    http_send(from->call, 200, JSON_TYPE, (slice){self->reply.at, self->reply.count});
+    return REINS_OK;
+}
+
+reins_status route_explain(visit *self, reins_error *error) {
+    explanation made = {0};
+    reins_status status = explain(&made, self, error);
+    reins_generation_free(made.generation);
+    compiler_release(&self->at->compiler, &made.rules);
+    reins_options_free(made.options);
+    array_free(&made.tokens);
+    array_free(&made.reply);
+    return status;
+}

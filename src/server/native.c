@@ -1,0 +1,120 @@
+/* POST /completion, in llama-server's own shape. */
+#include "chat/fields.h"
+#include "core/error.h"
+#include "server/figures.h"
+#include "server/routes.h"
+#include "server/settings.h"
+
+static reins_status read_fields(completion *self, reins_error *error) {
+    enum { KEPT_FIELDS_MAX = 100 };
+    const json_t *body = self->visit->body.root;
+    json_t *kept = member_of(body, "response_fields");
+    bool are_names = json_is_array(kept) && json_array_size(kept) <= KEPT_FIELDS_MAX;
+    for (size_t i = 0; i < json_array_size(kept); i++) {
+        are_names &= json_is_string(json_array_get(kept, i));
+    }
+    if (kept && !are_names) {
+        return error_input(error, "response_fields must be an array of up to %d strings",
+                           KEPT_FIELDS_MAX);
+    }
+    self->kept_fields = json_array_size(kept) > 0 ? json_incref(kept) : NULL;
+    TRY(body_switch(body, "return_tokens", &self->shows_tokens, error));
+    return prompts_read(&self->prompts, self->visit, CHOICES_MAX / (size_t)self->each, error);
+}
+
+static json_t *blank(const completion *self, const strand *from) {
+    (void)self;
+    return json_pack("{si ss s[] sb si si sI}", "index", from->index, "content", "", "tokens", "stop",
+                     false, "id_slot", -1, "tokens_predicted", from->released, "tokens_evaluated",
+                     (json_int_t)from->task->prompt->count);
+}
+
+static json_t *with_output(const completion *self, const strand *from, bool shows_tokens) {
+    json_t *event = blank(self, from);
+    json_object_set_new(event, "content", json_stringn(from->text.at, from->text.count));
+    if (shows_tokens) {
+        json_object_set_new(event, "tokens", json_of_tokens(&from->tokens));
+    }
+    if (self->rivals >= 0 && (!self->streams || json_array_size(from->probabilities) > 0)) {
+        json_object_set(event, "completion_probabilities", from->probabilities);
+    }
+    return event;
+}
+
+static void piece(completion *self, strand *from) {
+    if (from->tokens.count > 0 || from->text.count > 0) {
+        completion_emit(self, with_output(self, from, true));
+    }
+}
+
+static const char *stop_type_of(const outcome *ended) {
+    return ended->finish == REINS_FINISH_LENGTH     ? "limit"
+           : ended->finish == REINS_FINISH_DEAD_END ? "dead_end"
+           : ended->stop.size > 0                   ? "word"
+                                                    : "eos";
+}
+
+/* Each of `paths` names a member, or with slashes one inside others. */
+static json_t *keep_only(json_t *whole, const json_t *paths) {
+    json_t *kept = json_object();
+    for (size_t i = 0; i < json_array_size(paths); i++) {
+        slice path = string_of(json_array_get(paths, i));
+        json_t *found = whole;
+        for (slice rest = path, name; slice_split(&rest, "/", &name);) {
+            found = json_object_getn(found, name.bytes, name.size);
+        }
+        json_object_set(kept, path.bytes, found);
+    }
+    json_decref(whole);
+    return kept;
+}
+
+static json_t *result_of(const completion *self, const strand *done) {
+    const outcome *ended = &done->task->outcome;
+    const token_list *prompt = done->task->prompt;
+    json_t *settings = settings_of(self->options, &self->rules.rules);
+    json_object_update_new(
+        settings, json_pack("{sI sb}", "seed", (json_int_t)ended->seed, "stream", self->streams));
+    json_t *result = with_output(self, done, self->shows_tokens);
+    int failed = json_object_update_new(
+        result,
+        json_pack("{sb si ss so so sb sb ss so sI so}", "stop", true, "id_slot", ended->slot, "model",
+                  server_model_name(self->visit->at), "generation_settings", settings, "prompt",
+                  prompts_spell(self->rules.rules.vocab, prompt), "has_new_line", done->has_new_line,
+                  "truncated", ended->filled_context, "stop_type", stop_type_of(ended),
+                  "stopping_word", json_of_bytes(ended->stop), "tokens_cached",
+                  (json_int_t)prompt->count + MAX(done->released - 1, 0), "timings",
+                  figures_of_time(ended)));
+    if (failed) {
+        json_decref(result);
+        return NULL;
+    }
+    return self->kept_fields ? keep_only(result, self->kept_fields) : result;
+}
+
+static void end(completion *self, strand *done) {
+    completion_emit(self, result_of(self, done));
+}
+
+static json_t *whole(completion *self) {
+    if (self->strands.count == 1) {
+        return result_of(self, &self->strands.at[0]);
+    }
+    json_t *all = json_array();
+    for (size_t i = 0; i < self->strands.count; i++) {
+        json_array_append_new(all, result_of(self, &self->strands.at[i]));
+    }
+    return all;
+}
+
+reins_status route_completion(visit *self, reins_error *error) {
+    static const shape native = {
+        .fields = COMPLETION_FIELDS "prompt return_tokens response_fields ",
+        .read = read_fields,
+        .piece = piece,
+        .end = end,
+        .blank = blank,
+        .whole = whole,
+    };
+    return completion_answer(self, &native, error);
+}

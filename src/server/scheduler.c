@@ -1,0 +1,360 @@
+#include "server/scheduler.h"
+
+#include "core/error.h"
+#include "core/generation/state.h"
+
+typedef struct {
+    task *working; /* NULL while it is free */
+    job *running;
+    slot_state state;
+} slot;
+
+struct scheduler {
+    engine engine; /* the thread's alone */
+    pthread_t thread;
+
+    pthread_mutex_t lock; /* over the rest, and the orders' own fields */
+    pthread_cond_t has_work;
+    task *first, **last_link;
+    slot *slots;
+    int32_t places;
+    int64_t started;
+    scheduler_figures figures;
+    bool is_halted, is_closing;
+};
+
+static int32_t slot_count(const scheduler *self) {
+    return self->engine.model->sequence_count;
+}
+
+static fed_item item_of(const task *from, fed_kind kind, int32_t value) {
+    return (fed_item){.kind = kind, .task = (int32_t)(from - from->of->tasks.at), .value = value};
+}
+
+/* ---- The engine's sinks ---- */
+
+/* Room for the tasks' ends is kept at all times, so that saying so can't fail. */
+static bool keep_room(order *to) {
+    return array_room(&to->unread.items, to->tasks.count + 1);
+}
+
+static void add_text(task *from, fed_kind kind, int32_t value, slice text) {
+    order *to = from->of;
+    pthread_mutex_lock(&to->at->lock);
+    to->has_overflowed = to->has_overflowed || feed_bytes(&to->unread) > UNREAD_BYTES_MAX ||
+                         !keep_room(to) ||
+                         !feed_add_text(&to->unread, item_of(from, kind, value), text);
+    pthread_mutex_unlock(&to->at->lock);
+}
+
+static void take_text(void *user, slice text, reins_part part) {
+    add_text(user, FED_TEXT, (int32_t)part, text);
+}
+
+static void take_event(void *user, const char *json, size_t size) {
+    add_text(user, FED_EVENT, 0, (slice){json, size});
+}
+
+static void take_token(void *user, const reins_generation *generation, int32_t position) {
+    const task *from = user;
+    order *to = from->of;
+    int32_t count;
+    const reins_choice *choices = reins_generation_choices(generation, position, &count);
+    fed_item item = item_of(from, FED_TOKEN, generation->tokens.at[position]);
+    pthread_mutex_lock(&to->at->lock);
+    to->has_overflowed = to->has_overflowed || feed_bytes(&to->unread) > UNREAD_BYTES_MAX ||
+                         !keep_room(to) ||
+                         !feed_add_choices(&to->unread, item, choices, (size_t)count);
+    pthread_mutex_unlock(&to->at->lock);
+}
+
+/* ---- The engine's thread. These have the lock, and say where they let go of it. ---- */
+
+static void end_task(scheduler *self, task *done) {
+    order *of = done->of;
+    done->outcome.overflowed = of->has_overflowed;
+    of->unread.items.at[of->unread.items.count++] = item_of(done, FED_END, 0);
+    self->places += --of->unfinished == 0;
+    usage_add(&self->figures.usage, &done->outcome);
+    pthread_cond_signal(&of->changed);
+}
+
+static bool is_unwanted(const scheduler *self, const task *candidate) {
+    return self->is_halted || candidate->of->is_withdrawn || candidate->of->has_overflowed;
+}
+
+static task *dequeue(scheduler *self, task **link) {
+    task *taken = *link;
+    *link = taken->next;
+    self->last_link = *link ? self->last_link : link;
+    self->figures.waiting--;
+    return taken;
+}
+
+static void drop_unwanted(scheduler *self) {
+    for (task **link = &self->first; *link;) {
+        if (is_unwanted(self, *link)) {
+            task *dropped = dequeue(self, link);
+            dropped->outcome.finish = REINS_FINISH_CANCELLED;
+            end_task(self, dropped);
+        } else {
+            link = &(*link)->next;
+        }
+    }
+}
+
+static job_request request_of(task *from) {
+    job_request request = from->of->request;
+    request.prompt = from->prompt;
+    request.on_text = take_text;
+    request.on_token = take_token;
+    request.on_trace = from->of->traces ? take_event : NULL;
+    request.user = from;
+    return request;
+}
+
+/* In order of arrival, but one that waits for a busy slot of its choice holds nobody up. */
+static task *next_to_start(scheduler *self) {
+    for (task **link = &self->first; *link; link = &(*link)->next) {
+        job_request request = request_of(*link);
+        if (request.pinned == 0 || !self->slots[request.pinned - 1].working) {
+            return engine_has_room(&self->engine, &request) ? dequeue(self, link) : NULL;
+        }
+    }
+    return NULL;
+}
+
+/* Lets go of the lock for a while. */
+static void start(scheduler *self, task *fresh) {
+    job_request request = request_of(fresh);
+    reins_options options = *request.options; /* a shallow copy, for the seed */
+    options.number[OPT_seed] = fresh->seed;
+    request.options = &options;
+    job *running = NULL;
+    pthread_mutex_unlock(&self->lock);
+    reins_status status = engine_start(&self->engine, &request, &running, &fresh->outcome.error);
+    pthread_mutex_lock(&self->lock);
+    if (status != REINS_OK) {
+        fresh->outcome.finish = REINS_FINISH_CANCELLED;
+        end_task(self, fresh);
+        return;
+    }
+    slot *taken = &self->slots[running->at.sequence];
+    *taken = (slot){fresh, running,
+                    .state = {.is_busy = true,
+                              .task_number = ++self->started,
+                              .prompt_length = running->prompt_length,
+                              .drafts = running->generation->config.drafts.type != DRAFT_NONE,
+.samplers = order_of_options(&options)}};
+    memcpy(taken->state.numbers, options.number, sizeof taken->state.numbers);
+    fresh->reported = -1;
+    self->figures.running++;
+}
+
+static void report_progress(const slot *busy) {
+    task *from = busy->working;
+    int32_t decoded = MIN(busy->running->at.decoded, busy->running->prompt_length);
+    if (from->of->reports_progress && decoded > from->reported && keep_room(from->of)) {
+        fed_item item = item_of(from, FED_PROGRESS, from->reported = decoded);
+        item.size = (size_t)busy->running->stats.cached;
+        from->of->unread.items.at[from->of->unread.items.count++] = item;
+    }
+}
+
+/* Lets go of the lock for a while. */
+static void vacate(scheduler *self, slot *busy) {
+    task *done = busy->working;
+    pthread_mutex_unlock(&self->lock);
+    engine_cancel(busy->running);
+    done->outcome = outcome_of(busy->running, done->of->request.options);
+    engine_retire(busy->running);
+    pthread_mutex_lock(&self->lock);
+    busy->working = NULL;
+    busy->state.is_busy = false;
+    self->figures.running--;
+    end_task(self, done);
+}
+
+static void tend_slots(scheduler *self) {
+    for (slot *each = self->slots; each < self->slots + slot_count(self); each++) {
+        if (!each->working) {
+            continue;
+        }
+        int32_t length = (int32_t)each->running->tokens.count;
+        each->state.generated = length - each->running->prompt_length;
+        self->figures.longest = MAX(self->figures.longest, length);
+        report_progress(each);
+        if (each->running->finish != REINS_RUNNING || is_unwanted(self, each->working)) {
+            vacate(self, each);
+        } else if (each->working->of->unread.items.count > 0) {
+            pthread_cond_signal(&each->working->of->changed);
+        }
+    }
+}
+
+static void *drive(void *user) {
+    scheduler *self = user;
+    pthread_mutex_lock(&self->lock);
+    while (!self->is_closing) {
+        tend_slots(self);
+        drop_unwanted(self);
+        for (task *fresh; (fresh = next_to_start(self));) {
+            start(self, fresh);
+        }
+        if (self->figures.running > 0) {
+            self->figures.passes++;
+            self->figures.busy_slots += self->figures.running;
+            pthread_mutex_unlock(&self->lock);
+            engine_step(&self->engine);
+            pthread_mutex_lock(&self->lock);
+        } else if (!self->is_closing) {
+            pthread_cond_wait(&self->has_work, &self->lock);
+        }
+    }
+    pthread_mutex_unlock(&self->lock);
+    return NULL;
+}
+
+/* ---- Other threads ---- */
+
+static void destroy(scheduler *self) {
+    engine_free(&self->engine);
+    pthread_cond_destroy(&self->has_work);
+    pthread_mutex_destroy(&self->lock);
+    free(self->slots);
+    free(self);
+}
+
+static reins_status launch(scheduler *self, backend *model, backend *small, reins_error *error) {
+    enum { STACK_BYTES = 8 << 20 }; /* as libllama has on a main thread */
+    TRY(engine_init(&self->engine, model, small, error));
+    pthread_attr_t attributes;
+    if (!self->slots || pthread_attr_init(&attributes) != 0) {
+        return error_memory(error);
+    }
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int fault = pthread_create(&self->thread, &attributes, drive, self);
+    pthread_attr_destroy(&attributes);
+    return fault == 0 ? REINS_OK : error_failed(error, "can't start a thread: %s", strerror(fault));
+}
+
+reins_status scheduler_start(backend *model, backend *small, int32_t waiting_max,
+                             scheduler **started, reins_error *error) {
+    scheduler *self = malloc(sizeof *self);
+    if (!self) {
+        return error_memory(error);
+    }
+    *self = (scheduler){.lock = PTHREAD_MUTEX_INITIALIZER,
+                        .has_work = PTHREAD_COND_INITIALIZER,
+                        .last_link = &self->first,
+                        .slots = calloc((size_t)model->sequence_count, sizeof *self->slots),
+                        .places = model->sequence_count + waiting_max};
+    reins_status status = launch(self, model, small, error);
+    if (status != REINS_OK) {
+        destroy(self);
+        return status;
+    }
+    *started = self;
+    return REINS_OK;
+}
+
+static void raise_flag(scheduler *self, bool *flag) {
+    pthread_mutex_lock(&self->lock);
+    *flag = true;
+    pthread_cond_signal(&self->has_work);
+    pthread_mutex_unlock(&self->lock);
+}
+
+void scheduler_halt(scheduler *self) {
+    raise_flag(self, &self->is_halted);
+}
+
+void scheduler_free(scheduler *self) {
+    if (self) {
+        raise_flag(self, &self->is_closing);
+        pthread_join(self->thread, NULL);
+        destroy(self);
+    }
+}
+
+bool scheduler_admit(scheduler *self) {
+    pthread_mutex_lock(&self->lock);
+    bool has_place = self->places > 0;
+    self->places -= has_place;
+    pthread_mutex_unlock(&self->lock);
+    return has_place;
+}
+
+void scheduler_leave(scheduler *self) {
+    pthread_mutex_lock(&self->lock);
+    self->places++;
+    pthread_mutex_unlock(&self->lock);
+}
+
+bool scheduler_submit(scheduler *self, order *given) {
+    if (!keep_room(given)) {
+        return false;
+    }
+    given->at = self;
+    given->changed = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
+    given->unfinished = given->tasks.count;
+    pthread_mutex_lock(&self->lock);
+    for (task *each = given->tasks.at; each < given->tasks.at + given->tasks.count; each++) {
+        each->of = given;
+        *self->last_link = each;
+        self->last_link = &each->next;
+        self->figures.waiting++;
+    }
+    pthread_cond_signal(&self->has_work);
+    pthread_mutex_unlock(&self->lock);
+    return true;
+}
+
+bool scheduler_collect(order *from, feed *out, int ms) {
+    feed_empty(out);
+    if (!array_room(&out->items, from->tasks.count + 1)) {
+        return false;
+    }
+    struct timespec until;
+    clock_gettime(CLOCK_REALTIME, &until);
+    long nanoseconds = until.tv_nsec + ms * 1000000L;
+    until = (struct timespec){until.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
+    pthread_mutex_lock(&from->at->lock);
+    while (from->unread.items.count == 0 &&
+           pthread_cond_timedwait(&from->changed, &from->at->lock, &until) == 0) {
+    }
+    feed taken = from->unread;
+    from->unread = *out;
+    pthread_mutex_unlock(&from->at->lock);
+    *out = taken;
+    return true;
+}
+
+void scheduler_withdraw(order *given) {
+    scheduler *self = given->at;
+    if (self) {
+        pthread_mutex_lock(&self->lock);
+        given->is_withdrawn = true;
+        drop_unwanted(self);
+        while (given->unfinished > 0) {
+            pthread_cond_wait(&given->changed, &self->lock);
+        }
+        pthread_mutex_unlock(&self->lock);
+        pthread_cond_destroy(&given->changed);
+    }
+    feed_free(&given->unread);
+}
+
+scheduler_figures scheduler_count(scheduler *self) {
+    pthread_mutex_lock(&self->lock);
+    scheduler_figures figures = self->figures;
+    pthread_mutex_unlock(&self->lock);
+    return figures;
+}
+
+slot_state scheduler_slot(scheduler *self, int32_t index) {
+    pthread_mutex_lock(&self->lock);
+    slot_state state = self->slots[index].state;
+    pthread_mutex_unlock(&self->lock);
+    return state;
+}

@@ -1,0 +1,141 @@
+#include "server/server.h"
+
+#include "core/error.h"
+#include "core/slice.h"
+#include "server/routes.h"
+
+#include <stdio.h>
+#include <time.h>
+
+static reins_status read_prefix(server *self, const reins_options *options, reins_error *error) {
+    slice prefix = slice_trim(options_slice(options, OPT_api_prefix));
+    prefix.size -= slice_ends_with(prefix, "/");
+    if (prefix.size > 0 && prefix.bytes[0] != '/') {
+        return error_input(error, "--api-prefix must start with a slash");
+    }
+    return buffer_append(&self->prefix, prefix.bytes, prefix.size) ? REINS_OK : error_memory(error);
+}
+
+static reins_status start_listening(server *self, const reins_options *options, reins_error *error) {
+    enum { SPARE_CONNECTIONS = 1000 };
+    if (!self->named_fields) {
+        return error_memory(error);
+    }
+    TRY(gate_read(&self->gate, options, error));
+    TRY(read_prefix(self, options, error));
+    const char *host = options_text(options, OPT_host);
+    http_settings settings = {
+        .host = host ? host : "127.0.0.1",
+        .port = options_int(options, OPT_port),
+        .timeout_seconds = options_int(options, OPT_timeout),
+        .connections_max = options_int(options, OPT_max_waiting) + SPARE_CONNECTIONS,
+    };
+    TRY(http_listen(settings, routes_handler(self), &self->listener, error));
+    if (!http_is_local(self->listener) && string_list_count(&self->gate.keys) == 0) {
+        self->log("warning: other machines can reach this server, and it has no --api-key");
+    }
+    return REINS_OK;
+}
+
+reins_status server_listen(const reins_options *options, log_sink log, server **opened,
+                           reins_error *error) {
+    server *self = calloc(1, sizeof *self);
+    if (!self) {
+        return error_memory(error);
+    }
+    self->log = log;
+    self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->named_fields = json_object();
+    reins_status status = start_listening(self, options, error);
+    if (status != REINS_OK) {
+        server_close(self);
+        return status;
+    }
+    *opened = self;
+    return REINS_OK;
+}
+
+static reins_status read_names(server *self, reins_error *error) {
+    self->names = json_array();
+    slice rest = options_slice(self->setup.defaults, OPT_alias);
+    for (slice name; slice_split(&rest, ",", &name);) {
+        if (slice_trim(name).size > 0) {
+            json_array_append_new(self->names, json_of_bytes(slice_trim(name)));
+        }
+    }
+    if (json_array_size(self->names) == 0) {
+        const char *path = self->setup.model_path;
+        const char *slash = strrchr(path, '/');
+        json_array_append_new(self->names, json_of_bytes(slice_of(slash ? slash + 1 : path)));
+    }
+    return json_array_size(self->names) > 0 ? REINS_OK : error_memory(error);
+}
+
+/* So that a mistake in them ends the start, and the first request finds them compiled. */
+static reins_status compile_defaults(server *self, reins_error *error) {
+    const reins_options *defaults = self->setup.defaults;
+    compiled_rules held = {0};
+    reins_status status = compiler_rules(&self->compiler, defaults, &held, error);
+    if (status == REINS_OK) {
+        status =
+            compiler_grammar(&self->compiler, defaults, CONSTRAINT_NONE, slice_of(""), &held, error);
+    }
+    compiler_release(&self->compiler, &held);
+    return status;
+}
+
+reins_status server_start(server *self, server_setup setup, reins_error *error) {
+    self->setup = setup;
+    self->started = time(NULL);
+    TRY(compiler_init(&self->compiler, setup.model->vocab, error));
+    TRY(compile_defaults(self, error));
+    TRY(read_names(self, error));
+    TRY(dialect_new(setup.defaults, setup.model, &self->speech, error));
+    TRY(scheduler_start(setup.model, setup.draft_model, options_int(setup.defaults, OPT_max_waiting),
+                        &self->scheduler, error));
+    self->stage = STAGE_SERVING;
+    return REINS_OK;
+}
+
+const char *server_url(const server *self) {
+    return http_url(self->listener);
+}
+
+void server_drain(server *self) {
+    self->stage = self->stage == STAGE_SERVING ? STAGE_DRAINING : self->stage;
+}
+
+bool server_is_idle(const server *self) {
+    return self->open_generations == 0;
+}
+
+static void end_generations(server *self) {
+    enum { PAUSE_NS = 10000000, PAUSES_TO_READ = 200 };
+    server_drain(self);
+    scheduler_halt(self->scheduler);
+    for (int pauses = 0; !server_is_idle(self) && pauses < PAUSES_TO_READ;) {
+        nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+        pauses += scheduler_count(self->scheduler).running == 0;
+    }
+}
+
+void server_close(server *self) {
+    if (!self) {
+        return;
+    }
+    if (self->scheduler) {
+        end_generations(self);
+    }
+    http_close(self->listener);
+    scheduler_free(self->scheduler);
+    if (self->setup.model) {
+        compiler_free(&self->compiler);
+    }
+    dialect_free(self->speech);
+    json_decref(self->names);
+    json_decref(self->named_fields);
+    pthread_mutex_destroy(&self->lock);
+    array_free(&self->prefix);
+    gate_free(&self->gate);
+    free(self);
+}

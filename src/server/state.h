@@ -1,0 +1,49 @@
+/* What the routes share. */
+#ifndef REINS_SERVER_STATE_H
+#define REINS_SERVER_STATE_H
+
+#include "chat/dialect.h"
+#include "server/compiled.h"
+#include "server/gate.h"
+#include "server/scheduler.h"
+#include "server/server.h"
+
+#include <stdatomic.h>
+
+typedef enum { STAGE_LOADING, STAGE_SERVING, STAGE_DRAINING } server_stage;
+
+enum { STATUS_LIMIT = 600 };
+
+struct server {
+    /* Fixed before the first request. */
+    log_sink log;
+    gate gate;
+    buffer prefix; /* of every route, without a slash at its end */
+    http_listener *listener;
+
+    /* Fixed before the stage leaves STAGE_LOADING. */
+    server_setup setup;
+    json_t *names; /* of the model; the first is the one in replies */
+    json_int_t started;
+    dialect *speech;
+    compiler compiler;
+    scheduler *scheduler;
+
+    _Atomic server_stage stage;
+    atomic_int open_generations;
+    atomic_llong answered[STATUS_LIMIT]; /* by status */
+
+    pthread_mutex_t lock; /* over the next */
+    json_t *named_fields; /* the unknown ones that the log has named, as keys */
+};
+
+static inline const char *server_model_name(const server *self) {
+    return json_string_value(json_array_get(self->names, 0));
+}
+
+/* The program and its version, as replies give them. */
+#define SERVER_BUILD "reins-" REINS_VERSION
+
+#define SHUTTING_DOWN "the server is shutting down"
+
+#endif

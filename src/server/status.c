@@ -1,0 +1,105 @@
+/* GET /health, /v1/models, /props and /slots */
+#include "core/error.h"
+#include "core/slice.h"
+#include "server/routes.h"
+#include "server/settings.h"
+
+reins_status route_health(visit *self, reins_error *error) {
+    return self->at->stage == STAGE_DRAINING
+               ? visit_refuse(self, REFUSED_UNAVAILABLE, error, SHUTTING_DOWN)
+               : visit_send(self, json_pack("{ss}", "status", "ok"), error);
+}
+
+static json_t *model_of(const server *at) {
+    const backend *model = at->setup.model;
+    const model_facts *facts = &model->facts;
+    json_t *meta = json_pack("{sI si si sI sI sI sI}", "vocab_type", (json_int_t)facts->vocab_type,
+                             "n_vocab", model->vocab->count, "n_ctx", model->context_size,
+                             "n_ctx_train", (json_int_t)facts->trained_context, "n_embd",
+                             (json_int_t)facts->width, "n_params", (json_int_t)facts->parameters,
+                             "size", (json_int_t)facts->bytes);
+    bool has_aliases = at->setup.defaults->given[OPT_alias];
+    return json_pack("{ss so s[] ss sI ss so}", "id", server_model_name(at), "aliases",
+                     has_aliases ? json_deep_copy(at->names) : json_array(), "tags", "object",
+                     "model", "created", at->started, "owned_by", "reins", "meta", meta);
+}
+
+/* llama-server gives Ollama's list beside OpenAI's. */
+static json_t *as_ollama_lists_it(const char *name) {
+    json_t *details =
+        json_pack("{ss ss ss s[s] ss ss}", "parent_model", "", "format", "gguf", "family", "",
+                  "families", "", "parameter_size", "", "quantization_level", "");
+    return json_pack("{ss ss ss ss ss ss ss s[s] s[s] ss so}", "name", name, "model", name,
+                     "modified_at", "", "size", "", "digest", "", "type", "model", "description", "",
+                     "tags", "", "capabilities", "completion", "parameters", "", "details", details);
+}
+
+reins_status route_models(visit *self, reins_error *error) {
+    return visit_send(self,
+                      json_pack("{ss s[o] s[o]}", "object", "list", "data", model_of(self->at),
+                                "models", as_ollama_lists_it(server_model_name(self->at))),
+                      error);
+}
+
+reins_status route_model(visit *self, reins_error *error) {
+    const char *asked = self->call->path + self->at->prefix.count + strlen("/v1/models/");
+    for (size_t i = 0; i < json_array_size(self->at->names); i++) {
+        if (strcmp(asked, json_string_value(json_array_get(self->at->names, i))) == 0) {
+            return visit_send(self, model_of(self->at), error);
+        }
+    }
+    return visit_refuse(self, REFUSED_PATH, error, "there is no model \"%.80s\", only \"%.80s\"",
+                        asked, server_model_name(self->at));
+}
+
+reins_status route_props(visit *self, reins_error *error) {
+    const server *at = self->at;
+    const backend *model = at->setup.model;
+    const reins_options *defaults = at->setup.defaults;
+    json_t *settings =
+        json_pack("{so si}", "params", settings_of_numbers(defaults->number, order_of_options(defaults)),
+                  "n_ctx", model->context_size);
+    json_t *props = json_pack(
+        "{so si ss so s{sb sb} sb sb sb so so so so ss sb}", "default_generation_settings", settings,
+        "total_slots", model->sequence_count, "model_alias", server_model_name(at), "model_path",
+        json_of_bytes(slice_of(at->setup.model_path)), "modalities", "vision", false, "audio", false,
+        "endpoint_slots", options_on(defaults, OPT_slots), "endpoint_props", false,
+        "endpoint_metrics", options_on(defaults, OPT_metrics), "chat_template",
+        json_of_bytes(dialect_source(at->speech)), "chat_template_caps", dialect_abilities(at->speech),
+        "bos_token", json_of_bytes(model->chat.bos), "eos_token", json_of_bytes(model->chat.eos),
+        "build_info", SERVER_BUILD, "is_sleeping", false);
+    return visit_send(self, props, error);
+}
+
+static json_t *slot_of(const server *at, int32_t index) {
+    slot_state state = scheduler_slot(at->scheduler, index);
+    json_t *slot = json_pack("{si si sb sb}", "id", index, "n_ctx", at->setup.model->context_size,
+                             "speculative", at->setup.model->can_rewind && state.drafts,
+                             "is_processing", state.is_busy);
+    if (state.task_number > 0) {
+        int32_t most = (int32_t)state.numbers[OPT_max_tokens];
+        json_object_update_new(
+            slot, json_pack("{sI si so s[{sb si si}]}", "id_task", (json_int_t)state.task_number,
+                            "n_prompt_tokens", state.prompt_length, "params",
+                            settings_of_numbers(state.numbers, state.samplers), "next_token",
+                            "has_next_token", state.is_busy, "n_remain",
+                            most < 0 ? -1 : most - state.generated, "n_decoded", state.generated));
+    }
+    return slot;
+}
+
+reins_status route_slots(visit *self, reins_error *error) {
+    if (!options_on(self->at->setup.defaults, OPT_slots)) {
+        return visit_refuse(self, REFUSED_UNSUPPORTED, error, "/slots is off, by --no-slots");
+    }
+    int32_t count = self->at->setup.model->sequence_count;
+    if (http_argument(self->call, "fail_on_no_slot") &&
+        scheduler_count(self->at->scheduler).running == count) {
+        return visit_refuse(self, REFUSED_UNAVAILABLE, error, "no slot is free");
+    }
+    json_t *all = json_array();
+    for (int32_t index = 0; index < count; index++) {
+        json_array_append_new(all, slot_of(self->at, index));
+    }
+    return visit_send(self, all, error);
+}

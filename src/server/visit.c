@@ -1,0 +1,121 @@
+#include "server/visit.h"
+
+#include "core/error.h"
+#include "core/slice.h"
+#include "core/utf8.h"
+#include "request/fields.h"
+
+#include <stdio.h>
+
+static const struct {
+    int status;
+    const char *type;
+} refusals[] = {
+    [REFUSED_INVALID] = {400, "invalid_request_error"},
+    [REFUSED_CONTEXT] = {400, "exceed_context_size_error"},
+    [REFUSED_KEY] = {401, "authentication_error"},
+    [REFUSED_ORIGIN] = {403, "permission_error"},
+    [REFUSED_PATH] = {404, "not_found_error"},
+    [REFUSED_METHOD] = {405, "invalid_request_error"},
+    [REFUSED_SIZE] = {413, "invalid_request_error"},
+    [REFUSED_FAILED] = {500, "server_error"},
+    [REFUSED_UNSUPPORTED] = {501, "not_supported_error"},
+    [REFUSED_UNAVAILABLE] = {503, "unavailable_error"},
+};
+
+static int append_part(const char *bytes, size_t size, void *to) {
+    return buffer_append(to, bytes, size) ? 0 : -1;
+}
+
+bool json_append(buffer *to, json_t *value) {
+    bool appended = value && json_dump_callback(value, append_part, to,
+                                                JSON_COMPACT | JSON_REAL_PRECISION(8)) == 0;
+    json_decref(value);
+    return appended;
+}
+
+json_t *json_of_bytes(slice bytes) {
+    buffer text = {0};
+    json_t *string = utf8_append(&text, &(utf8_decoder){0}, bytes, true)
+                         ? json_stringn_nocheck(text.at, text.count)
+                         : NULL;
+    array_free(&text);
+    return string;
+}
+
+static bool send_json(const visit *self, int status, json_t *value) {
+    buffer text = {0};
+    bool is_whole = json_append(&text, value);
+    if (is_whole) {
+        http_send(self->call, status, JSON_TYPE, (slice){text.at, text.count});
+    }
+    array_free(&text);
+    return is_whole;
+}
+
+reins_status visit_send(visit *self, json_t *value, reins_error *error) {
+    return send_json(self, 200, value) ? REINS_OK : error_memory(error);
+}
+
+json_t *visit_error(visit *self, const reins_error *error) {
+    if (self->refusal == REFUSED_INVALID && error->status != REINS_ERROR_INPUT) {
+        self->refusal = REFUSED_FAILED;
+    }
+    const char *type = refusals[self->refusal].type;
+    /* Not the message, which may quote the prompt. */
+    (void)snprintf(self->remark, sizeof self->remark, "%s", type);
+    json_t *inner = json_pack("{si so ss}", "code", refusals[self->refusal].status, "message",
+                              json_of_bytes(slice_of(error->message)), "type", type);
+    json_object_update(inner, self->details);
+    return json_pack("{so}", "error", inner);
+}
+
+void visit_send_error(visit *self, const reins_error *error) {
+    json_t *value = visit_error(self, error);
+    send_json(self, refusals[self->refusal].status, value);
+    if (self->refusal == REFUSED_KEY) {
+        http_add_header(self->call, "WWW-Authenticate", "Bearer");
+    } else if (self->refusal == REFUSED_UNAVAILABLE) {
+        http_add_header(self->call, "Retry-After", "1");
+    }
+}
+
+typedef struct {
+    server *at;
+    const char *own;
+    char unknown[1500]; /* the new ones, for one line of the log */
+} field_notes;
+
+static void note_field(void *user, const char *name) {
+    enum { NAMED_MAX = 1000, NAME_BYTES = 64 };
+    field_notes *notes = user;
+    char spaced[NAME_BYTES + sizeof "  "];
+    (void)snprintf(spaced, sizeof spaced, " %.*s ", NAME_BYTES, name);
+    size_t used = strlen(notes->unknown);
+    if (strstr(notes->own, spaced) || used + sizeof spaced > sizeof notes->unknown) {
+        return;
+    }
+    json_t *named = notes->at->named_fields;
+    pthread_mutex_lock(&notes->at->lock);
+    bool is_new = json_object_size(named) < NAMED_MAX && !json_object_get(named, spaced) &&
+                  json_object_set_new_nocheck(named, spaced, json_null()) == 0;
+    pthread_mutex_unlock(&notes->at->lock);
+    if (is_new) {
+        (void)snprintf(notes->unknown + used, sizeof notes->unknown - used, "%s%.*s",
+                       used > 0 ? ", " : "ignoring unknown fields: ", NAME_BYTES, name);
+    }
+}
+
+reins_status visit_options(visit *self, const char *own, reins_options **options,
+                           reins_error *error) {
+    if (!(*options = options_copy(self->at->setup.defaults))) {
+        return error_memory(error);
+    }
+    field_notes notes = {.at = self->at, .own = own};
+    reins_status status =
+        fields_apply(&self->body, self->at->setup.model->vocab, *options, note_field, &notes, error);
+    if (notes.unknown[0] != '\0') {
+        self->at->log(notes.unknown);
+    }
+    return status;
+}
