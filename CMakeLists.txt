@@ -51,10 +51,15 @@ if(REINS_PROGRAM)
 
   add_subdirectory(src/chat)
 
+  # Like the decode loop, the server needs no libllama.
+  file(GLOB server_sources CONFIGURE_DEPENDS src/request/*.c src/server/*.c)
+  add_library(reins_server STATIC ${server_sources})
+  target_link_libraries(reins_server PUBLIC reins_engine reins_chat deps::microhttpd Threads::Threads)
+
   file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
   add_executable(reins ${cli_sources})
   target_compile_definitions(reins PRIVATE REINS_DEFAULT_MODEL="${REINS_DEFAULT_MODEL}")
-  target_link_libraries(reins PRIVATE reins_llama reins_chat deps::jansson deps::curl)
+  target_link_libraries(reins PRIVATE reins_llama reins_server deps::curl)
 
   add_executable(reins-reference tools/reference.c src/cli/help.c)
   target_link_libraries(reins-reference PRIVATE reins_core)

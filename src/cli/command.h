@@ -28,6 +28,7 @@ struct command {
 reins_status command_run(invocation *call, reins_error *error);
 reins_status command_check(invocation *call, reins_error *error);
 reins_status command_explain(invocation *call, reins_error *error);
+reins_status command_serve(invocation *call, reins_error *error);
 reins_status command_bench(invocation *call, reins_error *error);
 
 #endif

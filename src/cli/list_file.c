@@ -1,11 +1,11 @@
 #include "cli/list_file.h"
 
 #include "cli/list_line.h"
-#include "request/list_skim.h"
 #include "cli/report.h"
 #include "cli/text_file.h"
 #include "core/bans/patterns.h"
 #include "core/slice.h"
+#include "request/list_skim.h"
 
 typedef struct {
     const char *path;

@@ -12,6 +12,8 @@ static const command commands[] = {
      command_check},
     {"explain", COMMAND_EXPLAIN, NULL, "show what the controls would do to a given text",
      command_explain},
+    {"serve", COMMAND_SERVE, NULL, "answer llama-server's and OpenAI's clients over HTTP",
+     command_serve},
     {"bench", COMMAND_BENCH, NULL, "time the sampler and the bans beside libllama", command_bench},
 };
 

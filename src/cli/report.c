@@ -22,9 +22,10 @@ void report(const char *format, ...) {
     va_start(arguments, format);
     (void)vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    (void)fputs("reins: ", stderr);
-    put_printable(stderr, slice_of(line));
-    (void)fputc('\n', stderr);
+    char shown[LINE_BYTES];
+    utf8_printable(line, strlen(line), shown, sizeof shown);
+    /* In one call, since the server's threads report side by side. */
+    (void)fprintf(stderr, "reins: %s\n", shown);
 }
 
 void report_note(const char *message) {

@@ -48,7 +48,8 @@ static reins_status read_key_file(reins_options *options, const char *path, rein
     size_t before = string_list_count(&options->texts[OPT_api_key]);
     buffer text = {0};
     reins_status status = text_file_read(path, &text, error);
-    for (slice rest = {text.at, text.count}, line; status == REINS_OK && slice_line(&rest, &line);) {
+    for (slice rest = {text.at, text.count}, line;
+         status == REINS_OK && slice_line(&rest, &line);) {
         line = slice_trim(line);
         if (line.size > 0 && line.bytes[0] != '#') {
             status = options_set(options, OPT_api_key, line, error);

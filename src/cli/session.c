@@ -94,7 +94,7 @@ static reins_status open_main(session *self, invocation *call, const char *path,
     request.vocab_only = vocab_only;
     TRY(llama_backend_open(&request, &self->model, error));
     llama_backend_default_settings(self->model, call->options);
-    return REINS_OK;
+    return buffer_append(&self->model_path, path, strlen(path)) ? REINS_OK : error_memory(error);
 }
 
 reins_status session_open_model(session *self, invocation *call, bool vocab_only,
@@ -214,4 +214,5 @@ void session_close(session *self) {
     reins_rules_free(self->rules);
     close_model(self->draft_model);
     close_model(self->model);
+    array_free(&self->model_path);
 }

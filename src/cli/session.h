@@ -9,6 +9,7 @@
 typedef struct {
     backend *model;
     backend *draft_model; /* NULL without one */
+    buffer model_path;
     reins_rules *rules;
 } session;
 

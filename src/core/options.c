@@ -29,6 +29,33 @@ void reins_options_free(reins_options *options) {
     free(options);
 }
 
+void options_unset(reins_options *options, option_id id) {
+    string_list_free(&options->texts[id]);
+    options->number[id] = option_table[id].fallback;
+    options->given[id] = false;
+    options->rules_before_keyword.count *= id != OPT_allowlist_keyword;
+}
+
+reins_options *options_copy(const reins_options *options) {
+    reins_options *copy = calloc(1, sizeof *copy);
+    bool is_whole = copy != NULL;
+    for (option_id id = 0; is_whole && id < OPTION_COUNT; id++) {
+        copy->number[id] = options->number[id];
+        copy->given[id] = options->given[id];
+        for (size_t i = 0; is_whole && i < string_list_count(&options->texts[id]); i++) {
+            slice text = string_list_get(&options->texts[id], i);
+            is_whole = string_list_add(&copy->texts[id], text.bytes, text.size);
+        }
+    }
+    for (size_t i = 0; is_whole && i < options->rules_before_keyword.count; i++) {
+        is_whole = array_push(&copy->rules_before_keyword, options->rules_before_keyword.at[i]);
+    }
+    if (!is_whole) {
+        reins_options_free(copy);
+    }
+    return is_whole ? copy : NULL;
+}
+
 static reins_status read_switch(const option_row *row, slice text, double *value,
                                 reins_error *error) {
     static const char *const words[] = {"false", "true", "0", "1", "off", "on", "no", "yes"};

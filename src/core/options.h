@@ -104,6 +104,12 @@ struct reins_options {
 /* As reins_options_set, for any option of the table. */
 reins_status options_set(reins_options *options, option_id id, slice value, reins_error *error);
 
+/* Back to its default. */
+void options_unset(reins_options *options, option_id id);
+
+/* NULL if memory runs out. */
+reins_options *options_copy(const reins_options *options);
+
 /* A TEXT as a C string, or NULL if it wasn't given. */
 const char *options_text(const reins_options *options, option_id id);
 

@@ -111,8 +111,8 @@ reins_status body_integer(const json_t *object, const char *key, int32_t lowest,
                           int32_t *value, reins_error *error) {
     const json_t *given = member_of(object, key);
     double number = json_number_value(given);
-    if (given &&
-        (!json_is_number(given) || number != floor(number) || number < lowest || number > highest)) {
+    if (given && (!json_is_number(given) || number != floor(number) || number < lowest ||
+                  number > highest)) {
         return error_input(error, "%s must be a whole number from %d to %d", key, lowest, highest);
     }
     *value = given ? (int32_t)number : *value;

@@ -85,7 +85,8 @@ static reins_status add_entries(reins_options *options, option_id id, const json
     for (size_t i = 0; i < json_array_size(array); i++) {
         const json_t *entry = json_array_get(array, i);
         bool is_ban = id == OPT_banned_strings;
-        entry = is_ban && json_is_string(json_array_get(entry, 0)) ? json_array_get(entry, 0) : entry;
+        entry =
+            is_ban && json_is_string(json_array_get(entry, 0)) ? json_array_get(entry, 0) : entry;
         if (json_is_string(entry)) {
             TRY(list_add(options, id, string_of(entry), error));
         } else if (id == OPT_logit_bias) {
@@ -108,8 +109,9 @@ static reins_status add_string(reins_options *options, option_id id, slice text,
         return list_add(options, id, text, error);
     }
     enum { NESTED_BYTES_MAX = 1 << 20 };
-    json_t *inner =
-        text.size <= NESTED_BYTES_MAX ? json_loadb(text.bytes, text.size, JSON_ALLOW_NUL, NULL) : NULL;
+    json_t *inner = text.size <= NESTED_BYTES_MAX
+                        ? json_loadb(text.bytes, text.size, JSON_ALLOW_NUL, NULL)
+                        : NULL;
     reins_status status =
         inner ? add_entries(options, id, inner, NULL, error)
               : error_input(error, "the string looks like a list, but is no JSON of up to 1 MiB; "
@@ -137,7 +139,8 @@ reins_status list_apply_stages(reins_options *options, const json_t *rules, cons
     bool fits = (!keywords || count > 0) && (!is_staged || json_array_size(rules) <= count + 1);
     for (size_t stage = 0; fits && stage <= count; stage++) {
         const json_t *own = is_staged ? json_array_get(rules, stage) : stage == 0 ? rules : NULL;
-        const json_t *keyword = json_is_string(keywords) ? keywords : json_array_get(keywords, stage);
+        const json_t *keyword =
+            json_is_string(keywords) ? keywords : json_array_get(keywords, stage);
         reins_status status = list_apply(options, OPT_allowlist_unicode_rule, own, NULL, error);
         if (status != REINS_OK) {
             reins_error cause = *error;

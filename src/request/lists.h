@@ -8,8 +8,8 @@
 
 reins_status list_add(reins_options *options, option_id id, slice entry, reins_error *error);
 
-/* Adds a field's entries to a list option. `value` may be NULL. Without a `vocab`, a bias can't name
- * its tokens by their text. */
+/* Adds a field's entries to a list option. `value` may be NULL. Without a `vocab`, a bias can't
+ * name its tokens by their text. */
 reins_status list_apply(reins_options *options, option_id id, const json_t *value,
                         const reins_vocab *vocab, reins_error *error);
 

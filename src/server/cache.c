@@ -7,7 +7,8 @@
 /* The link to the entry, or the one at the list's end. */
 static cache_entry **find(cache *self, slice key) {
     cache_entry **link = &self->first;
-    while (*link && ((*link)->key_size != key.size || memcmp((*link)->key, key.bytes, key.size) != 0)) {
+    while (*link &&
+           ((*link)->key_size != key.size || memcmp((*link)->key, key.bytes, key.size) != 0)) {
         link = &(*link)->next;
     }
     return link;
@@ -22,7 +23,8 @@ static void unlink_entry(cache *self, const cache_entry *entry) {
     }
 }
 
-/* Returns the entry, held and first in the list; a new one has no value. NULL if memory runs out. */
+/* Returns the entry, held and first in the list; a new one has no value. NULL if memory runs out.
+ */
 static cache_entry *take(cache *self, slice key) {
     cache_entry *entry;
     while ((entry = *find(self, key)) && !entry->value) {
@@ -43,7 +45,8 @@ static cache_entry *take(cache *self, slice key) {
     return self->first = entry;
 }
 
-reins_status cache_hold(cache *self, slice key, recipe how, cache_entry **held, reins_error *error) {
+reins_status cache_hold(cache *self, slice key, recipe how, cache_entry **held,
+                        reins_error *error) {
     pthread_mutex_lock(&self->lock);
     cache_entry *entry = take(self, key);
     pthread_mutex_unlock(&self->lock);

@@ -32,8 +32,8 @@ static bool add_part(buffer *key, const void *bytes, size_t size) {
 
 static reins_status hold(compiler *self, compiled_kind kind, buffer *key, bool is_whole, recipe how,
                          compiled_rules *out, reins_error *error) {
-    reins_status status = is_whole ? cache_hold(&self->kept[kind], (slice){key->at, key->count}, how,
-                                                &out->held[kind], error)
+    reins_status status = is_whole ? cache_hold(&self->kept[kind], (slice){key->at, key->count},
+                                                how, &out->held[kind], error)
                                    : error_memory(error);
     array_free(key);
     return status;

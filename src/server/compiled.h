@@ -1,5 +1,6 @@
 /* A request's rules and grammar, compiled once for all requests that have the same. The bans are
- * kept apart from the other rules, since a client keeps its list while its stops and script change. */
+ * kept apart from the other rules, since a client keeps its list while its stops and script change.
+ */
 #ifndef REINS_SERVER_COMPILED_H
 #define REINS_SERVER_COMPILED_H
 

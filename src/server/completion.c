@@ -23,8 +23,10 @@ static reins_status read_own_fields(completion *self, reins_error *error) {
     TRY(body_integer(body, "id_slot", -1, INT32_MAX, &slot, error));
     self->order.reports_progress &= self->streams;
     /* llama-server wraps it around too. */
-    self->order.request.pinned = slot < 0 ? 0 : slot % self->visit->at->setup.model->sequence_count + 1;
-    self->rivals = options_on(self->options, OPT_n_probs) ? options_int(self->options, OPT_n_probs) : -1;
+    self->order.request.pinned =
+        slot < 0 ? 0 : slot % self->visit->at->setup.model->sequence_count + 1;
+    self->rivals =
+        options_on(self->options, OPT_n_probs) ? options_int(self->options, OPT_n_probs) : -1;
     return REINS_OK;
 }
 
@@ -32,7 +34,8 @@ static reins_status read_own_fields(completion *self, reins_error *error) {
 static void limit_probabilities(completion *self) {
     enum { HELD_PROBABILITIES_MAX = 500000 };
     if (!self->streams && self->rivals >= 0) {
-        double most = floor(HELD_PROBABILITIES_MAX / (double)self->strands.count / (self->rivals + 1));
+        double most =
+            floor(HELD_PROBABILITIES_MAX / (double)self->strands.count / (self->rivals + 1));
         double *asked = &self->options->number[OPT_max_tokens];
         bool fits = most >= self->visit->at->setup.model->context_size;
         *asked = fits ? *asked : *asked < 0 ? most : fmin(*asked, most);
@@ -46,9 +49,11 @@ static bool add_strands(completion *self) {
     }
     double seed = self->options->number[OPT_seed];
     for (size_t i = 0; i < count; i++) {
-        double own = fmod(seed + (double)(i % (size_t)self->each), option_table[OPT_seed].highest + 1);
+        double own =
+            fmod(seed + (double)(i % (size_t)self->each), option_table[OPT_seed].highest + 1);
         task *added = &self->order.tasks.at[self->order.tasks.count++];
-        *added = (task){.prompt = &self->prompts.at[i / (size_t)self->each], .seed = seed < 0 ? seed : own};
+        *added = (task){.prompt = &self->prompts.at[i / (size_t)self->each],
+                        .seed = seed < 0 ? seed : own};
         if (!delivery_add_strand(self, added)) {
             return false;
         }
@@ -103,10 +108,11 @@ static void write_remark(const completion *self) {
     visit *of = self->visit;
     char ending[sizeof "exceed_context_size_error"];
     (void)snprintf(ending, sizeof ending, "%.25s",
-                   of->remark[0] ? of->remark : finish_name(self->order.tasks.at[0].outcome.finish));
+                   of->remark[0] ? of->remark
+                                 : finish_name(self->order.tasks.at[0].outcome.finish));
     (void)snprintf(of->remark, sizeof of->remark,
-                   "prompt %" PRId64 " + %" PRId64 " cached, generated %" PRId64 ", rewinds %" PRId64
-                   ", drafts %" PRId64 "/%" PRId64 ", controls %.1f ms, %s",
+                   "prompt %" PRId64 " + %" PRId64 " cached, generated %" PRId64
+                   ", rewinds %" PRId64 ", drafts %" PRId64 "/%" PRId64 ", controls %.1f ms, %s",
                    used.prompt, used.cached, used.generated, used.rewinds, used.accepted,
                    used.drafted, used.control_ms, ending);
 }

@@ -58,8 +58,8 @@ struct completion {
     const shape *shape;
     reins_options *options;
     bool streams;
-    int32_t each;        /* generations for each prompt */
-    int32_t rivals;      /* tokens to show beside each one drawn; -1 for no probabilities at all */
+    int32_t each;   /* generations for each prompt */
+    int32_t rivals; /* tokens to show beside each one drawn; -1 for no probabilities at all */
     bool shows_tokens, shows_usage, echoes;
     json_t *kept_fields; /* NULL, or the only ones that the reply is to have */
     prompt_list prompts;

@@ -90,8 +90,8 @@ static void take_token(completion *self, strand *to, const fed_item *item) {
     to->released++;
     require(self, array_push(&to->tokens, item->value));
     if (self->rivals >= 0) {
-        json_t *entry = figures_of_token(self, item->value, own, self->taken.choices.at + item->start,
-                                         item->size);
+        json_t *entry = figures_of_token(self, item->value, own,
+                                         self->taken.choices.at + item->start, item->size);
         require(self, json_array_append_new(to->probabilities, entry) == 0);
     }
     if (self->streams && (to->reader ? json_array_size(to->deltas) : to->text.count) > 0) {
@@ -235,7 +235,8 @@ reins_status delivery_begin(completion *self, reins_error *error) {
     }
     json_t *reply = self->shape->whole(self);
     if (self->order.traces) {
-        json_object_set(json_is_array(reply) ? json_array_get(reply, 0) : reply, "trace", self->trace);
+        json_object_set(json_is_array(reply) ? json_array_get(reply, 0) : reply, "trace",
+                        self->trace);
     }
     return visit_send(self->visit, reply, error);
 }

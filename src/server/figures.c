@@ -18,7 +18,8 @@ json_t *figures_of_token(const completion *self, reins_token token, slice text,
     json_t *rivals = json_array();
     for (size_t i = 1; i < count && i <= (size_t)self->rivals; i++) {
         json_array_append_new(
-            rivals, entry_of(self, choices[i], vocab_text(self->rules.rules.vocab, choices[i].token)));
+            rivals,
+            entry_of(self, choices[i], vocab_text(self->rules.rules.vocab, choices[i].token)));
     }
     json_t *entry = entry_of(self, count > 0 ? choices[0] : (reins_choice){token, 0}, text);
     bool is_linear = options_on(self->options, OPT_post_sampling_probs);

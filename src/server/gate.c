@@ -86,7 +86,8 @@ static bool is_named(const gate *self, const char *origin) {
     return found;
 }
 
-/* Anyone can point a name of their own at 127.0.0.1, and their page then has this server's origin. */
+/* Anyone can point a name of their own at 127.0.0.1, and their page then has this server's origin.
+ */
 static bool is_safe_host(const char *host) {
     size_t size = strcspn(host, ":");
     return host[0] == '[' || strspn(host, "0123456789.") == size ||
@@ -100,7 +101,8 @@ bool gate_accepts_origin(const gate *self, const http_call *call) {
     }
     const char *host = http_header(call, "Host");
     const char *authority = authority_of(origin);
-    return host && authority && strcasecmp(authority, host) == 0 && (!http_is_local(call->listener) || is_safe_host(host));
+    return host && authority && strcasecmp(authority, host) == 0 &&
+           (!http_is_local(call->listener) || is_safe_host(host));
 }
 
 void gate_add_headers(const gate *self, http_call *call) {

@@ -71,8 +71,9 @@ static ssize_t read_stream(void *user, uint64_t position, char *out, size_t capa
 void http_stream(http_call *call, const char *type, http_source source, void *user) {
     call->source = source;
     call->source_user = user;
-    respond(call, MHD_HTTP_OK, type,
-            MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_stream, call, NULL));
+    respond(
+        call, MHD_HTTP_OK, type,
+        MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, BLOCK_BYTES, read_stream, call, NULL));
     http_add_header(call, MHD_HTTP_HEADER_CACHE_CONTROL, "no-cache");
     http_add_header(call, "X-Accel-Buffering", "no"); /* or nginx holds the events back */
 }
@@ -184,13 +185,13 @@ static void complete(void *user, struct MHD_Connection *connection, void **state
 
 static reins_status start(http_listener *self, http_settings settings, reins_error *error) {
     TRY(socket_listen(&self->socket, settings.host, settings.port, error));
-    self->daemon = MHD_start_daemon(
-        MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL,
-        handle, self, MHD_OPTION_LISTEN_SOCKET, self->socket.descriptor,
-        MHD_OPTION_NOTIFY_COMPLETED, complete, self, MHD_OPTION_CONNECTION_TIMEOUT,
-        (unsigned)settings.timeout_seconds, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)settings.connections_max, MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_BYTES,
-        MHD_OPTION_END);
+    self->daemon =
+        MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC,
+                         0, NULL, NULL, handle, self, MHD_OPTION_LISTEN_SOCKET,
+                         self->socket.descriptor, MHD_OPTION_NOTIFY_COMPLETED, complete, self,
+                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)settings.timeout_seconds,
+                         MHD_OPTION_CONNECTION_LIMIT, (unsigned)settings.connections_max,
+                         MHD_OPTION_THREAD_STACK_SIZE, (size_t)STACK_BYTES, MHD_OPTION_END);
     if (!self->daemon) {
         close(self->socket.descriptor);
         return error_failed(error, "libmicrohttpd can't start on %s", self->socket.url);

@@ -30,11 +30,12 @@ typedef struct {
     size_t sent;
 } http_call;
 
-/* All are called on the connection's thread. A call without a response after `answer` is dropped. */
+/* All are called on the connection's thread. A call without a response after `answer` is dropped.
+ */
 typedef struct {
-    void (*begin)(void *user, http_call *call);       /* with the headers; it may respond at once */
-    void (*overflow)(http_call *call, bool is_own);   /* the body is too large, or all together are */
-    void (*answer)(http_call *call);                  /* with the whole body */
+    void (*begin)(void *user, http_call *call);     /* with the headers; it may respond at once */
+    void (*overflow)(http_call *call, bool is_own); /* the body is too large, or all together are */
+    void (*answer)(http_call *call);                /* with the whole body */
     void (*end)(http_call *call, bool was_delivered); /* always, after `begin` */
     void *user;
 } http_handler;

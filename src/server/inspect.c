@@ -16,8 +16,9 @@ typedef struct {
 static void note_finding(void *user, const reins_error *finding) {
     finding_list *found = user;
     found->has_error |= finding->status != REINS_OK;
-    json_t *entry = json_pack("{ss so}", "severity", finding->status == REINS_OK ? "warning" : "error",
-                              "message", json_of_bytes(slice_of(finding->message)));
+    json_t *entry =
+        json_pack("{ss so}", "severity", finding->status == REINS_OK ? "warning" : "error",
+                  "message", json_of_bytes(slice_of(finding->message)));
     if (finding->line > 0) {
         json_object_update_new(entry, json_pack("{ss si si}", "field", found->field, "line",
                                                 finding->line, "column", finding->column));
@@ -29,8 +30,8 @@ static reins_status check(visit *self, const reins_options *options, reins_error
     finding_list found = {json_array(), "script", false};
     reins_check(self->at->setup.model->vocab, options, note_finding, &found);
     compiled_rules held = {0};
-    if (compiler_grammar(&self->at->compiler, options, CONSTRAINT_NONE, slice_of(""), &held, error) !=
-        REINS_OK) {
+    if (compiler_grammar(&self->at->compiler, options, CONSTRAINT_NONE, slice_of(""), &held,
+                         error) != REINS_OK) {
         found.field = options->given[OPT_json_schema] ? "json_schema" : "grammar";
         note_finding(&found, error);
     }
@@ -80,7 +81,8 @@ static reins_status explain(explanation *self, visit *from, reins_error *error) 
     TRY(visit_options(from, " text tokens" GENERATION_FIELDS, &self->options, error));
     TRY(read_tokens(from, &self->tokens, error));
     TRY(compiler_rules(&from->at->compiler, self->options, &self->rules, error));
-    if (!(self->generation = reins_generation_new(&self->rules.rules, self->options, NULL, 0, error))) {
+    if (!(self->generation =
+              reins_generation_new(&self->rules.rules, self->options, NULL, 0, error))) {
         return error->status;
     }
     self->is_whole = buffer_append(&self->reply, opening, strlen(opening));

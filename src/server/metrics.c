@@ -12,7 +12,8 @@ typedef struct {
 
 static void print_head(FILE *to, const char *name, const char *help) {
     bool counts = slice_ends_with(slice_of(name), "_total");
-    (void)fprintf(to, "# HELP %s %s\n# TYPE %s %s\n", name, help, name, counts ? "counter" : "gauge");
+    (void)fprintf(to, "# HELP %s %s\n# TYPE %s %s\n", name, help, name,
+                  counts ? "counter" : "gauge");
 }
 
 static void print_engine(FILE *to, scheduler_figures now) {
@@ -34,7 +35,8 @@ static void print_engine(FILE *to, scheduler_figures now) {
         {"llamacpp:requests_deferred", "Generations waiting for a slot.", (double)now.waiting},
         {"llamacpp:n_busy_slots_per_decode", "Mean busy slots in a forward pass.",
          ratio_of((double)now.busy_slots, (double)now.passes)},
-        {"reins_prompt_tokens_cached_total", "Prompt tokens found in the cache.", (double)used.cached},
+        {"reins_prompt_tokens_cached_total", "Prompt tokens found in the cache.",
+         (double)used.cached},
         {"reins_rewinds_total", "Times that tokens were taken back.", (double)used.rewinds},
         {"reins_draft_tokens_total", "Tokens drafted.", (double)used.drafted},
         {"reins_draft_tokens_accepted_total", "Drafted tokens that were right.",
@@ -56,7 +58,8 @@ static void print_compiler(FILE *to, compiler *from) {
         int64_t hits;
         int64_t misses;
         cache_count(&from->kept[kind], &hits, &misses);
-        (void)fprintf(to, "%s{kind=\"%s\",result=\"hit\"} %lld\n", name, kinds[kind], (long long)hits);
+        (void)fprintf(to, "%s{kind=\"%s\",result=\"hit\"} %lld\n", name, kinds[kind],
+                      (long long)hits);
         (void)fprintf(to, "%s{kind=\"%s\",result=\"miss\"} %lld\n", name, kinds[kind],
                       (long long)misses);
     }
@@ -67,7 +70,8 @@ static void print_requests(FILE *to, const server *at) {
     print_head(to, name, "Requests that have ended, by status; with 499 the client left.");
     for (int status = 0; status < STATUS_LIMIT; status++) {
         if (at->answered[status] > 0) {
-            (void)fprintf(to, "%s{status=\"%d\"} %lld\n", name, status, (long long)at->answered[status]);
+            (void)fprintf(to, "%s{status=\"%d\"} %lld\n", name, status,
+                          (long long)at->answered[status]);
         }
     }
 }

@@ -24,9 +24,9 @@ static reins_status read_fields(completion *self, reins_error *error) {
 
 static json_t *blank(const completion *self, const strand *from) {
     (void)self;
-    return json_pack("{si ss s[] sb si si sI}", "index", from->index, "content", "", "tokens", "stop",
-                     false, "id_slot", -1, "tokens_predicted", from->released, "tokens_evaluated",
-                     (json_int_t)from->task->prompt->count);
+    return json_pack("{si ss s[] sb si si sI}", "index", from->index, "content", "", "tokens",
+                     "stop", false, "id_slot", -1, "tokens_predicted", from->released,
+                     "tokens_evaluated", (json_int_t)from->task->prompt->count);
 }
 
 static json_t *with_output(const completion *self, const strand *from, bool shows_tokens) {
@@ -78,11 +78,11 @@ static json_t *result_of(const completion *self, const strand *done) {
     json_t *result = with_output(self, done, self->shows_tokens);
     int failed = json_object_update_new(
         result,
-        json_pack("{sb si ss so so sb sb ss so sI so}", "stop", true, "id_slot", ended->slot, "model",
-                  server_model_name(self->visit->at), "generation_settings", settings, "prompt",
-                  prompts_spell(self->rules.rules.vocab, prompt), "has_new_line", done->has_new_line,
-                  "truncated", ended->filled_context, "stop_type", stop_type_of(ended),
-                  "stopping_word", json_of_bytes(ended->stop), "tokens_cached",
+        json_pack("{sb si ss so so sb sb ss so sI so}", "stop", true, "id_slot", ended->slot,
+                  "model", server_model_name(self->visit->at), "generation_settings", settings,
+                  "prompt", prompts_spell(self->rules.rules.vocab, prompt), "has_new_line",
+                  done->has_new_line, "truncated", ended->filled_context, "stop_type",
+                  stop_type_of(ended), "stopping_word", json_of_bytes(ended->stop), "tokens_cached",
                   (json_int_t)prompt->count + MAX(done->released - 1, 0), "timings",
                   figures_of_time(ended)));
     if (failed) {

@@ -70,7 +70,8 @@ static const char *finish_reason_of(const strand *done) {
     return called ? "tool_calls" : finish_name(finish);
 }
 
-static json_t *whole_of(const completion *self, json_t *(*entry_of)(const completion *, const strand *)) {
+static json_t *whole_of(const completion *self,
+                        json_t *(*entry_of)(const completion *, const strand *)) {
     json_t *all = json_array();
     for (size_t i = 0; all && i < self->strands.count; i++) {
         if (json_array_append_new(all, entry_of(self, &self->strands.at[i])) != 0) {
@@ -105,12 +106,13 @@ static reins_status read_chat(completion *self, reins_error *error) {
 static json_t *chat_entry(const strand *from, const char *key, json_t *value, const char *reason,
                           json_t *probabilities) {
     return json_pack("{ss? si so so*}", "finish_reason", reason, "index", from->index, key, value,
-                     "logprobs", probabilities ? json_pack("{sO}", "content", probabilities) : NULL);
+                     "logprobs",
+                     probabilities ? json_pack("{sO}", "content", probabilities) : NULL);
 }
 
 static void emit_delta(completion *self, const strand *from, json_t *delta, json_t *probabilities) {
-    completion_emit(
-        self, envelope(self, json_pack("[o]", chat_entry(from, "delta", delta, NULL, probabilities))));
+    completion_emit(self, envelope(self, json_pack("[o]", chat_entry(from, "delta", delta, NULL,
+                                                                     probabilities))));
 }
 
 static void open_chat(completion *self, strand *from) {
@@ -184,8 +186,8 @@ static reins_status read_text(completion *self, reins_error *error) {
     }
     bool is_switch = json_is_boolean(member_of(body, "logprobs"));
     TRY(read_rivals(self, is_switch ? "top_logprobs" : "logprobs", error));
-    const char *lacking = self->echoes && self->rivals >= 0             ? "echo with logprobs"
-                          : best_of > self->each                        ? "best_of above n"
+    const char *lacking = self->echoes && self->rivals >= 0               ? "echo with logprobs"
+                          : best_of > self->each                          ? "best_of above n"
                           : string_of(member_of(body, "suffix")).size > 0 ? "suffix"
                                                                           : NULL;
     if (lacking) {
@@ -213,9 +215,11 @@ static json_t *text_probabilities(const strand *from) {
         }
         json_t *text = json_object_get(entry, "token");
         json_array_append(json_object_get(all, "tokens"), text);
-        json_array_append(json_object_get(all, "token_logprobs"), json_object_get(entry, "logprob"));
+        json_array_append(json_object_get(all, "token_logprobs"),
+                          json_object_get(entry, "logprob"));
         json_array_append_new(json_object_get(all, "top_logprobs"), by_text);
-        json_array_append_new(json_object_get(all, "text_offset"), json_integer((json_int_t)offset));
+        json_array_append_new(json_object_get(all, "text_offset"),
+                              json_integer((json_int_t)offset));
         offset += utf8_length(json_string_value(text), json_string_length(text));
     }
     return all;
@@ -229,7 +233,8 @@ static json_t *text_entry(const strand *from, slice before, const char *reason) 
 }
 
 static json_t *echoed_entry(const completion *self, const strand *from, const char *reason) {
-    json_t *prompt = self->echoes ? prompts_spell(self->rules.rules.vocab, from->task->prompt) : NULL;
+    json_t *prompt =
+        self->echoes ? prompts_spell(self->rules.rules.vocab, from->task->prompt) : NULL;
     json_t *entry = text_entry(from, string_of(prompt), reason);
     json_decref(prompt);
     return entry;
@@ -243,7 +248,8 @@ static void open_text(completion *self, strand *from) {
 
 static void text_piece(completion *self, strand *from) {
     if (from->text.count > 0) {
-        completion_emit(self, envelope(self, json_pack("[o]", text_entry(from, slice_of(""), NULL))));
+        completion_emit(self,
+                        envelope(self, json_pack("[o]", text_entry(from, slice_of(""), NULL))));
     }
 }
 

@@ -32,7 +32,8 @@ static slice stop_of(const job *done, const reins_options *options) {
 
 outcome outcome_of(const job *done, const reins_options *options) {
     const reins_generation *ended = done->generation;
-    int32_t read = done->in_prompt ? MAX(done->at.decoded, done->stats.cached) : done->prompt_length;
+    int32_t read =
+        done->in_prompt ? MAX(done->at.decoded, done->stats.cached) : done->prompt_length;
     return (outcome){
         .finish = done->finish,
         .error = done->error,

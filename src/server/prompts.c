@@ -20,7 +20,8 @@ static reins_status append_part(backend *model, const char *name, const json_t *
         return model->tokenize(model, string_of(part), how, tokens, error);
     }
     if (!json_is_integer(part)) {
-        return error_input(error, "%s must be a string, or an array of strings and token ids", name);
+        return error_input(error, "%s must be a string, or an array of strings and token ids",
+                           name);
     }
     json_int_t id = json_integer_value(part);
     if (id < 0 || id >= model->vocab->count) {
@@ -45,7 +46,8 @@ reins_status prompts_tokenize(backend *model, const char *name, const json_t *va
     return REINS_OK;
 }
 
-static reins_status refuse_length(visit *from, const char *about, size_t count, reins_error *error) {
+static reins_status refuse_length(visit *from, const char *about, size_t count,
+                                  reins_error *error) {
     int32_t context = from->at->setup.model->context_size;
     from->details = json_pack("{sI si}", "n_prompt_tokens", (json_int_t)count, "n_ctx", context);
     /* Clients know this error by its words. */
@@ -102,7 +104,8 @@ reins_status prompts_read(prompt_list *self, visit *from, size_t most, reins_err
         return add_value(self, from, value, error);
     }
     if (json_array_size(value) > most) {
-        return error_input(error, "prompt: with this n, a request can have at most %zu prompts", most);
+        return error_input(error, "prompt: with this n, a request can have at most %zu prompts",
+                           most);
     }
     for (size_t i = 0; i < json_array_size(value); i++) {
         TRY(add_value(self, from, json_array_get(value, i), error));

@@ -88,7 +88,8 @@ static reins_status screen(visit *self, reins_error *error) {
                             "Invalid API Key: send it as \"Authorization: Bearer KEY\"");
     }
     if (!asked) {
-        return visit_refuse(self, REFUSED_PATH, error, "there is no route %.200s", self->call->path);
+        return visit_refuse(self, REFUSED_PATH, error, "there is no route %.200s",
+                            self->call->path);
     }
     if (asked->lacking) {
         return visit_refuse(self, REFUSED_UNSUPPORTED, error, "Reins doesn't support %s",
@@ -120,8 +121,8 @@ static void begin(void *user, http_call *call) {
         http_send(call, 500, "text/plain", slice_of("out of memory"));
         return;
     }
-    *self =
-        (visit){.at = user, .call = call, .route = find_route(user, call->path), .began = clock_ms()};
+    *self = (visit){
+        .at = user, .call = call, .route = find_route(user, call->path), .began = clock_ms()};
     reins_error error = {0};
     conclude(self, screen(self, &error), &error);
 }
@@ -156,7 +157,8 @@ static void end(http_call *call, bool was_delivered) {
     if (self->release) {
         self->release(self->held);
     }
-    int status = call->status != 0 && (was_delivered || call->status != 200) ? call->status : CLIENT_LEFT;
+    int status =
+        call->status != 0 && (was_delivered || call->status != 200) ? call->status : CLIENT_LEFT;
     self->at->answered[status]++;
     char line[512];
     (void)snprintf(line, sizeof line, "%s %.16s %.100s %d, %.0f ms%s%s", call->client, call->method,

@@ -3,6 +3,8 @@
 #include "core/error.h"
 #include "core/generation/state.h"
 
+#include <string.h>
+
 typedef struct {
     task *working; /* NULL while it is free */
     job *running;
@@ -145,7 +147,7 @@ static void start(scheduler *self, task *fresh) {
                               .task_number = ++self->started,
                               .prompt_length = running->prompt_length,
                               .drafts = running->generation->config.drafts.type != DRAFT_NONE,
-.samplers = order_of_options(&options)}};
+                              .samplers = order_of_options(&options)}};
     memcpy(taken->state.numbers, options.number, sizeof taken->state.numbers);
     fresh->reported = -1;
     self->figures.running++;

@@ -16,7 +16,8 @@ static reins_status read_prefix(server *self, const reins_options *options, rein
     return buffer_append(&self->prefix, prefix.bytes, prefix.size) ? REINS_OK : error_memory(error);
 }
 
-static reins_status start_listening(server *self, const reins_options *options, reins_error *error) {
+static reins_status start_listening(server *self, const reins_options *options,
+                                    reins_error *error) {
     enum { SPARE_CONNECTIONS = 1000 };
     if (!self->named_fields) {
         return error_memory(error);
@@ -77,8 +78,8 @@ static reins_status compile_defaults(server *self, reins_error *error) {
     compiled_rules held = {0};
     reins_status status = compiler_rules(&self->compiler, defaults, &held, error);
     if (status == REINS_OK) {
-        status =
-            compiler_grammar(&self->compiler, defaults, CONSTRAINT_NONE, slice_of(""), &held, error);
+        status = compiler_grammar(&self->compiler, defaults, CONSTRAINT_NONE, slice_of(""), &held,
+                                  error);
     }
     compiler_release(&self->compiler, &held);
     return status;
@@ -91,8 +92,8 @@ reins_status server_start(server *self, server_setup setup, reins_error *error) 
     TRY(compile_defaults(self, error));
     TRY(read_names(self, error));
     TRY(dialect_new(setup.defaults, setup.model, &self->speech, error));
-    TRY(scheduler_start(setup.model, setup.draft_model, options_int(setup.defaults, OPT_max_waiting),
-                        &self->scheduler, error));
+    TRY(scheduler_start(setup.model, setup.draft_model,
+                        options_int(setup.defaults, OPT_max_waiting), &self->scheduler, error));
     self->stage = STAGE_SERVING;
     return REINS_OK;
 }

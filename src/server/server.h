@@ -33,7 +33,8 @@ void server_drain(server *self);
 /* Whether no generation's reply is still being made or sent. */
 bool server_is_idle(const server *self);
 
-/* Ends open generations with an error, and gives their clients a moment to read it. Accepts NULL. */
+/* Ends open generations with an error, and gives their clients a moment to read it. Accepts NULL.
+ */
 void server_close(server *self);
 
 #endif

@@ -54,7 +54,7 @@ json_t *settings_of(const reins_options *options, const reins_rules *rules) {
     json_t *all = settings_of_numbers(options->number, order_of_options(options));
     json_object_update_new(
         all, json_pack("{so so so so}", "stop", list_of(&options->texts[OPT_stop]),
-                       "dry_sequence_breakers", list_of(&rules->breakers.texts), "logit_bias", biases,
-                       "grammar", json_of_bytes(options_slice(options, OPT_grammar))));
+                       "dry_sequence_breakers", list_of(&rules->breakers.texts), "logit_bias",
+                       biases, "grammar", json_of_bytes(options_slice(options, OPT_grammar))));
     return all;
 }

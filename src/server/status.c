@@ -13,11 +13,11 @@ reins_status route_health(visit *self, reins_error *error) {
 static json_t *model_of(const server *at) {
     const backend *model = at->setup.model;
     const model_facts *facts = &model->facts;
-    json_t *meta = json_pack("{sI si si sI sI sI sI}", "vocab_type", (json_int_t)facts->vocab_type,
-                             "n_vocab", model->vocab->count, "n_ctx", model->context_size,
-                             "n_ctx_train", (json_int_t)facts->trained_context, "n_embd",
-                             (json_int_t)facts->width, "n_params", (json_int_t)facts->parameters,
-                             "size", (json_int_t)facts->bytes);
+    json_t *meta =
+        json_pack("{sI si si sI sI sI sI}", "vocab_type", (json_int_t)facts->vocab_type, "n_vocab",
+                  model->vocab->count, "n_ctx", model->context_size, "n_ctx_train",
+                  (json_int_t)facts->trained_context, "n_embd", (json_int_t)facts->width,
+                  "n_params", (json_int_t)facts->parameters, "size", (json_int_t)facts->bytes);
     bool has_aliases = at->setup.defaults->given[OPT_alias];
     return json_pack("{ss so s[] ss sI ss so}", "id", server_model_name(at), "aliases",
                      has_aliases ? json_deep_copy(at->names) : json_array(), "tags", "object",
@@ -30,8 +30,9 @@ static json_t *as_ollama_lists_it(const char *name) {
         json_pack("{ss ss ss s[s] ss ss}", "parent_model", "", "format", "gguf", "family", "",
                   "families", "", "parameter_size", "", "quantization_level", "");
     return json_pack("{ss ss ss ss ss ss ss s[s] s[s] ss so}", "name", name, "model", name,
-                     "modified_at", "", "size", "", "digest", "", "type", "model", "description", "",
-                     "tags", "", "capabilities", "completion", "parameters", "", "details", details);
+                     "modified_at", "", "size", "", "digest", "", "type", "model", "description",
+                     "", "tags", "", "capabilities", "completion", "parameters", "", "details",
+                     details);
 }
 
 reins_status route_models(visit *self, reins_error *error) {
@@ -56,18 +57,18 @@ reins_status route_props(visit *self, reins_error *error) {
     const server *at = self->at;
     const backend *model = at->setup.model;
     const reins_options *defaults = at->setup.defaults;
-    json_t *settings =
-        json_pack("{so si}", "params", settings_of_numbers(defaults->number, order_of_options(defaults)),
-                  "n_ctx", model->context_size);
+    json_t *settings = json_pack("{so si}", "params",
+                                 settings_of_numbers(defaults->number, order_of_options(defaults)),
+                                 "n_ctx", model->context_size);
     json_t *props = json_pack(
-        "{so si ss so s{sb sb} sb sb sb so so so so ss sb}", "default_generation_settings", settings,
-        "total_slots", model->sequence_count, "model_alias", server_model_name(at), "model_path",
-        json_of_bytes(slice_of(at->setup.model_path)), "modalities", "vision", false, "audio", false,
-        "endpoint_slots", options_on(defaults, OPT_slots), "endpoint_props", false,
+        "{so si ss so s{sb sb} sb sb sb so so so so ss sb}", "default_generation_settings",
+        settings, "total_slots", model->sequence_count, "model_alias", server_model_name(at),
+        "model_path", json_of_bytes(slice_of(at->setup.model_path)), "modalities", "vision", false,
+        "audio", false, "endpoint_slots", options_on(defaults, OPT_slots), "endpoint_props", false,
         "endpoint_metrics", options_on(defaults, OPT_metrics), "chat_template",
-        json_of_bytes(dialect_source(at->speech)), "chat_template_caps", dialect_abilities(at->speech),
-        "bos_token", json_of_bytes(model->chat.bos), "eos_token", json_of_bytes(model->chat.eos),
-        "build_info", SERVER_BUILD, "is_sleeping", false);
+        json_of_bytes(dialect_source(at->speech)), "chat_template_caps",
+        dialect_abilities(at->speech), "bos_token", json_of_bytes(model->chat.bos), "eos_token",
+        json_of_bytes(model->chat.eos), "build_info", SERVER_BUILD, "is_sleeping", false);
     return visit_send(self, props, error);
 }
 

@@ -11,8 +11,9 @@ static json_t *with_pieces(const reins_vocab *vocab, const token_list *tokens) {
     for (size_t i = 0; i < tokens->count; i++) {
         slice piece = vocab_text(vocab, tokens->at[i]);
         bool is_text = utf8_valid_prefix(piece.bytes, piece.size) == piece.size;
-        json_array_append_new(all, json_pack("{si so}", "id", tokens->at[i], "piece",
-                                             is_text ? json_of_bytes(piece) : json_of_piece(piece)));
+        json_array_append_new(all,
+                              json_pack("{si so}", "id", tokens->at[i], "piece",
+                                        is_text ? json_of_bytes(piece) : json_of_piece(piece)));
     }
     return all;
 }
@@ -48,10 +49,11 @@ reins_status route_detokenize(visit *self, reins_error *error) {
     backend *model = self->at->setup.model;
     const json_t *ids = member_of(self->body.root, "tokens");
     token_list tokens = {0};
-    reins_status status = ids ? prompts_tokenize(model, "tokens", ids, 0, &tokens, error) : REINS_OK;
+    reins_status status =
+        ids ? prompts_tokenize(model, "tokens", ids, 0, &tokens, error) : REINS_OK;
     if (status == REINS_OK) {
-        status = visit_send(self, json_pack("{so}", "content", prompts_spell(model->vocab, &tokens)),
-                            error);
+        status = visit_send(
+            self, json_pack("{so}", "content", prompts_spell(model->vocab, &tokens)), error);
     }
     array_free(&tokens);
     return status;

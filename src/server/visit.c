@@ -112,8 +112,8 @@ reins_status visit_options(visit *self, const char *own, reins_options **options
         return error_memory(error);
     }
     field_notes notes = {.at = self->at, .own = own};
-    reins_status status =
-        fields_apply(&self->body, self->at->setup.model->vocab, *options, note_field, &notes, error);
+    reins_status status = fields_apply(&self->body, self->at->setup.model->vocab, *options,
+                                       note_field, &notes, error);
     if (notes.unknown[0] != '\0') {
         self->at->log(notes.unknown);
     }

@@ -1,0 +1,132 @@
+"""Starts `reins serve` on a free port of loopback, and talks to it."""
+
+import contextlib
+import http.client
+import json
+import os
+import re
+import subprocess
+import threading
+import time
+from dataclasses import dataclass
+from urllib.parse import urlsplit
+
+PATIENCE = 120
+
+
+def wait_until(condition, what):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"waited in vain for {what}"
+        time.sleep(0.01)
+    return value
+
+
+def events_of(response):
+    """The objects of a stream, as they arrive, without comments and [DONE]."""
+    for line in response:
+        if line.startswith(b"data: ") and line != b"data: [DONE]\n":
+            yield json.loads(line.removeprefix(b"data: "))
+
+
+@dataclass
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    text: str
+
+    def json(self):
+        return json.loads(self.text)
+
+
+class Client:
+    """For any server at `url`. A body is bytes, or else sent as JSON."""
+
+    def __init__(self, url):
+        self.url = url
+
+    @contextlib.contextmanager
+    def open(self, path, body=None, headers=None, method=None):
+        """The response, still unread. The connection is closed afterwards."""
+        connection = http.client.HTTPConnection(urlsplit(self.url).netloc, timeout=PATIENCE)
+        data = json.dumps(body).encode() if isinstance(body, dict | list) else body
+        with contextlib.closing(connection):
+            connection.request(
+                method or ("GET" if body is None else "POST"), path, data, headers or {}
+            )
+            with connection.getresponse() as response:
+                yield response
+
+    def request(self, path, body=None, **keywords):
+        with self.open(path, body, **keywords) as response:
+            return Reply(response.status, response.headers, response.read().decode())
+
+    def post(self, path, body, **keywords):
+        reply = self.request(path, body, **keywords)
+        assert reply.status == 200, reply.text
+        return reply.json()
+
+    def get(self, path, **keywords):
+        return self.post(path, None, **keywords)
+
+    def stream(self, path, body, **keywords):
+        with self.open(path, body | {"stream": True}, **keywords) as response:
+            assert response.status == 200, response.read()
+            yield from events_of(response)
+
+    def refusal(self, path, body, status=400, **keywords):
+        """The message of the error that must come."""
+        reply = self.request(path, body, **keywords)
+        assert reply.status == status == reply.json()["error"]["code"], reply.text
+        return reply.json()["error"]["message"]
+
+    def metrics(self):
+        lines = self.request("/metrics").text.splitlines()
+        pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
+        return {name: float(value) for name, value in pairs}
+
+
+class Server(Client):
+    def __init__(self, process):
+        self.process = process
+        self.log = []
+        self.reader = threading.Thread(target=self.read_log)
+        self.reader.start()
+
+    def read_log(self):
+        for line in self.process.stderr:
+            self.log.append(line.decode(errors="surrogateescape").removesuffix("\n"))
+
+    def logged(self, pattern):
+        """Waits for a line of the log that matches, and returns the match."""
+
+        def find():
+            alive = self.reader.is_alive()
+            found = next(filter(None, (re.search(pattern, line) for line in self.log)), None)
+            assert found or alive, "\n".join(self.log)
+            return found
+
+        return wait_until(find, f"{pattern} in the log")
+
+
+@contextlib.contextmanager
+def launch(command, env=None):
+    """A server that says where it listens. Afterwards it must end well on SIGTERM."""
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("LLAMA_", "REINS_MODEL"))}
+    with subprocess.Popen(
+        list(map(str, command)), stderr=subprocess.PIPE, env=inherited | (env or {})
+    ) as process:
+        server = Server(process)
+        try:
+            server.url = server.logged(r"listening on (\S+)")[1]
+            yield server
+            process.terminate()
+            assert process.wait(PATIENCE) == 0, "\n".join(server.log[-100:])
+        finally:
+            process.kill()
+            server.reader.join()
+
+
+def serve(program, *flags, env=None):
+    return launch([program, "serve", "--port", 0, *flags], env)
