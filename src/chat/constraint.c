@@ -66,7 +66,7 @@ static reins_status compile_calls(const constraint_compiler *self, constraint_ki
     }
     /* The lines after the reason quote a grammar that the user never saw. */
     const char *quoted = strstr(cause.message, " | ");
-    return error_set(error, cause.status, "tools: a schema can't be enforced: %.*s",
+    return error_set(error, cause.status, "tools: their grammar can't be used: %.*s",
                      (int)(quoted ? (size_t)(quoted - cause.message) : strlen(cause.message)),
                      cause.message);
 }

@@ -37,6 +37,7 @@ static reins_status explain(LlgMatcher *failed, reins_status status, reins_error
     } reworded[] = {
         {"coerce_one_of",
          "\"oneOf\" is supported only where its choices can't overlap; use \"anyOf\""},
+        {"grammar.symbols.len()", "it has too many parts for llguidance"},
         {"NoExtension", "no text satisfies it, or this model's tokens can't spell any"},
     };
     const char *lead = status == REINS_ERROR_INPUT ? "" : "the JSON schema failed: ";

@@ -408,7 +408,7 @@ static void what_cannot_work_is_refused_by_name(void **state) {
         {hermes.template, ONE_TOOL("`name`: `a`, `strict`: true, `parameters`: {`not`: {}}"),
          "tools[0].function.parameters: \"not\" at # is not supported"},
         {hermes.template, ONE_TOOL("`name`: `a`, `parameters`: {`$ref`: `#/b`}"),
-         "tools: a schema can't be enforced"},
+         "tools: their grammar can't be used"},
         {qwen.template, ONE_TOOL("`name`: `a`, `parameters`: {`properties`: {`x>`: {}}}"),
          "can't spell the parameter \"x>\""},
         {llama.template, BODY(", `response_format`: {`type`: `json_object`}"),
