@@ -4,6 +4,7 @@ project(reins VERSION 0.1.0 LANGUAGES C)
 option(REINS_PROGRAM "Build the engine and the reins program, which need libllama and Rust" ON)
 option(REINS_TESTS "Build the tests" ON)
 option(REINS_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(REINS_SANITIZE_THREADS "Build with ThreadSanitizer" OFF)
 option(REINS_WERROR "Make compiler warnings errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -26,6 +27,10 @@ endif()
 if(REINS_SANITIZE)
   add_compile_options(-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all -g)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(REINS_SANITIZE_THREADS)
+  add_compile_options(-fsanitize=thread -g)
+  add_link_options(-fsanitize=thread)
 endif()
 
 include(cmake/Dependencies.cmake)
@@ -50,20 +55,8 @@ if(REINS_PROGRAM)
   target_link_libraries(reins_llama PUBLIC reins_engine deps::llama Threads::Threads)
 
   add_subdirectory(src/chat)
-
-  # Like the decode loop, the server needs no libllama.
-  file(GLOB server_sources CONFIGURE_DEPENDS src/request/*.c src/server/*.c)
-  add_library(reins_server STATIC ${server_sources})
-  target_link_libraries(reins_server PUBLIC reins_engine reins_chat deps::microhttpd Threads::Threads)
-
-  file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.c)
-  add_executable(reins ${cli_sources})
-  target_compile_definitions(reins PRIVATE REINS_DEFAULT_MODEL="${REINS_DEFAULT_MODEL}")
-  target_link_libraries(reins PRIVATE reins_llama reins_server deps::curl)
-
-  add_executable(reins-reference tools/reference.c src/cli/help.c)
-  target_link_libraries(reins-reference PRIVATE reins_core)
-
+  add_subdirectory(src/server)
+  add_subdirectory(src/cli)
   add_subdirectory(setup)
 endif()
 

@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 export LLAMA_DIR
 
-.PHONY: build model run test simulate sanitize neon lint format bench bench-speculation bench-serve docs check-conversion clean
+.PHONY: build model run test test-sillytavern simulate sanitize soak neon lint format bench bench-speculation bench-serve docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -22,6 +22,11 @@ test: build model
 	REINS_BUILD="$$(cd "$(BUILD)" && pwd)" && export REINS_BUILD && \
 	    REINS="$$REINS_BUILD/reins" .deps/venv/bin/python -m pytest tests/cli
 
+test-sillytavern: build model
+	@sh setup/sillytavern.sh
+	CHROMIUM="$$(sh setup/browser.sh)" && export CHROMIUM && \
+	    REINS="$(BUILD)/reins" .deps/browser/bin/python -m pytest tests/browser/test_sillytavern.py
+
 simulate:
 	@sh setup/build.sh "$(BUILD)" simulator $(CMAKE_FLAGS)
 	@sh tests/simulator/run.sh "$(BUILD)"
@@ -29,6 +34,11 @@ simulate:
 sanitize:
 	@sh setup/build.sh "$(BUILD)-sanitize" all -DREINS_SANITIZE=ON -DREINS_PROGRAM=OFF $(CMAKE_FLAGS)
 	sh setup/cmake.sh ctest --test-dir "$(BUILD)-sanitize" --output-on-failure --parallel 2
+
+soak:
+	@sh setup/build.sh "$(BUILD)-threads" scripted_server -DREINS_SANITIZE_THREADS=ON $(CMAKE_FLAGS)
+	@sh setup/venv.sh venv
+	REINS_BUILD="$$(cd "$(BUILD)-threads" && pwd)" .deps/venv/bin/python -m pytest tests/cli/test_server_soak.py
 
 neon: build
 	sh tests/neon/run.sh "$(BUILD)"
@@ -62,4 +72,4 @@ check-conversion:
 	@sh setup/check_conversion.sh "$(BUILD)"
 
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-sanitize"
+	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-threads"

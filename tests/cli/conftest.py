@@ -71,3 +71,12 @@ def shared():
     if not path.is_dir():
         pytest.skip("no ../shared beside this checkout")
     return path
+
+
+@pytest.fixture(scope="session")
+def llama_server():
+    """llama.cpp's own server, which set-up installs with conda-forge's libllama."""
+    path = ROOT / ".deps" / "llama" / "bin" / "llama-server"
+    if not path.is_file():
+        pytest.skip("no llama-server in .deps/llama to compare with")
+    return path

@@ -1,0 +1,133 @@
+"""The real SillyTavern, as setup/sillytavern.sh installs it, chats through `reins serve`."""
+
+import json
+import os
+import select
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+from serving import serve
+
+ROOT = Path(__file__).resolve().parents[2]
+PACKAGE = ROOT / ".deps/sillytavern/node_modules/sillytavern"
+KEY = "tavern-key"
+CONTEXT = 1024
+QUESTION = "What is the capital of France?"
+PHRASE = "is Paris"
+
+
+def write_settings(data):
+    """A user past the first-run dialogue. The default back end would call a public service."""
+    settings = json.loads((PACKAGE / "default/content/settings.json").read_text())
+    settings |= {"firstRun": False, "main_api": "textgenerationwebui", "amount_gen": 24}
+    settings["textgenerationwebui_settings"] |= {"temp": 0, "streaming": True}
+    settings["power_user"] |= {"context_derived": True, "instruct_derived": True}
+    settings["power_user"]["instruct"]["enabled"] = True
+    settings["power_user"]["sysprompt"]["enabled"] = False
+    (data / "default-user").mkdir(parents=True)
+    (data / "default-user/settings.json").write_text(json.dumps(settings))
+
+
+def write_config(folder, port, proxy_port):
+    config = {
+        "dataRoot": str(folder / "data"),
+        "port": port,
+        "listen": False,
+        "browserLaunch": {"enabled": False},
+        "whitelistDockerHosts": False,
+        "extensions": {"enabled": False, "autoUpdate": False, "models": {"autoDownload": False}},
+        "enableDownloadableTokenizers": False,
+        "enableServerPluginsAutoUpdate": False,
+        "requestProxy": {
+            "enabled": True,
+            "url": f"http://127.0.0.1:{proxy_port}",
+            "bypass": ["127.0.0.1"],
+        },
+    }
+    (folder / "config.yaml").write_text(json.dumps(config))
+    return folder / "config.yaml"
+
+
+@pytest.fixture
+def tavern(tmp_path):
+    """Its URL. Whatever it would ask of another host goes to a proxy that never answers."""
+    if not PACKAGE.is_dir():
+        pytest.fail(f"{PACKAGE} doesn't exist; run `make test-sillytavern`", pytrace=False)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    log = tmp_path / "sillytavern.log"
+    write_settings(tmp_path / "data")
+    with socket.create_server(("127.0.0.1", 0)) as proxy, log.open("w") as output:
+        config = write_config(tmp_path, port, proxy.getsockname()[1])
+        command = ["node", PACKAGE / "server.js", "--configPath", config]
+        process = subprocess.Popen(command, stdout=output, stderr=output)
+        try:
+            deadline = time.monotonic() + 300
+            while "is listening" not in log.read_text():
+                assert process.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}"
+        finally:
+            process.kill()
+            process.wait()
+        assert not select.select([proxy], [], [], 0)[0], "SillyTavern called another host"
+
+
+def connect(page, url):
+    page.click("#sys-settings-button .drawer-toggle")
+    page.select_option("#textgen_type", "llamacpp")
+    page.fill("#llamacpp_api_url_text", url)
+    page.fill("#api_key_llamacpp", KEY)
+    page.check("#context_size_derived")
+    with page.expect_response("**/text-completions/props"):
+        page.click("#api_button_textgenerationwebui")
+
+
+def ban(page, phrase):
+    page.click("#ai-config-button .drawer-toggle")
+    page.fill("#banned_tokens_textgenerationwebui", f'"{phrase}"')
+    expect(page.locator("#send_banned_tokens_textgenerationwebui")).to_be_checked()
+
+
+def generate(page, button):
+    """Returns what SillyTavern sent, and the reply that the page shows once it has ended."""
+    with page.expect_response("**/text-completions/generate") as pending:
+        page.click(button)
+    assert pending.value.ok
+    page.wait_for_selector("body:not([data-generating])")
+    expect(page.locator(".toast-error")).to_have_count(0)
+    return pending.value.request.post_data_json, page.inner_text(".last_mes .mes_text")
+
+
+@pytest.fixture
+def server():
+    flags = ["-m", ROOT / ".deps/models/default.gguf", "-a", "small", "-c", CONTEXT]
+    with serve(os.environ.get("REINS", ROOT / "build/reins"), *flags, "--api-key", KEY) as running:
+        yield running
+
+
+def test_a_chat_with_banned_strings(page, tavern, server):
+    page.goto(tavern)
+    page.wait_for_selector(".welcomePanel")
+    connect(page, server.url)
+    expect(page.locator("#textgenerationwebui_api .online_status_text")).to_have_text("small")
+    expect(page.locator("#max_context")).to_have_value(str(CONTEXT))
+
+    page.fill("#send_textarea", QUESTION)
+    sent, free = generate(page, "#send_but")
+    assert (sent["api_type"], sent["stream"], sent["banned_strings"]) == ("llamacpp", True, [])
+    assert PHRASE in free
+
+    ban(page, PHRASE)
+    page.click("#options_button")
+    again, banned = generate(page, "#option_regenerate")
+    print(f"without the ban: {free}\nwith it: {banned}")
+    assert again == sent | {"banned_strings": [PHRASE]}
+    assert PHRASE.lower() not in banned.lower()
+    before = free[: free.index(PHRASE)].rstrip()
+    assert banned.startswith(before)
+    assert banned != before
