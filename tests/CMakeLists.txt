@@ -59,6 +59,14 @@ if(REINS_PROGRAM)
     target_link_libraries(${name} PRIVATE reins_chat)
   endforeach()
 
+  foreach(name test_body test_cache)
+    add_reins_test(${name} server/${name}.c)
+    target_link_libraries(${name} PRIVATE reins_server)
+  endforeach()
+  add_executable(scripted_server server/scripted_server.c)
+  target_link_libraries(scripted_server PRIVATE test_support reins_server)
+  target_compile_definitions(scripted_server PRIVATE CHECKS_THREADS=$<BOOL:${REINS_SANITIZE_THREADS}>)
+
   add_reins_test(test_agreement peer/test_agreement.c ../src/cli/bench/peer.c
                  ../src/cli/bench/workload.c)
   add_reins_test(test_gbnf_agreement peer/test_gbnf_agreement.c)

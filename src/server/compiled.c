@@ -103,7 +103,11 @@ reins_status compiler_rules(compiler *self, const reins_options *options, compil
     if (status != REINS_OK) {
         return error->line > 0 ? placed_in("script", status, error) : status;
     }
-    TRY(hold_rules(self, COMPILED_BANS, options, out, error));
+    status = hold_rules(self, COMPILED_BANS, options, out, error);
+    if (status != REINS_OK) {
+        bool is_pattern = slice_starts_with(slice_of(error->message), "the pattern ");
+        return is_pattern ? placed_in("banned_regex", status, error) : status;
+    }
     out->rules = *(const reins_rules *)out->held[COMPILED_RULES]->value;
     out->rules.bans = ((const reins_rules *)out->held[COMPILED_BANS]->value)->bans;
     return REINS_OK;

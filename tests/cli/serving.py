@@ -5,11 +5,14 @@ import http.client
 import json
 import os
 import re
+import socket
 import subprocess
 import threading
 import time
 from dataclasses import dataclass
 from urllib.parse import urlsplit
+
+from peers import PEER
 
 PATIENCE = 120
 
@@ -58,6 +61,15 @@ class Client:
             with connection.getresponse() as response:
                 yield response
 
+    def connect(self, sent=b""):
+        """A bare socket that has sent these bytes, and takes in little that it doesn't read."""
+        bare = socket.socket()
+        bare.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+        bare.settimeout(PATIENCE)
+        bare.connect((urlsplit(self.url).hostname, urlsplit(self.url).port))
+        bare.sendall(sent)
+        return bare
+
     def request(self, path, body=None, **keywords):
         with self.open(path, body, **keywords) as response:
             return Reply(response.status, response.headers, response.read().decode())
@@ -85,6 +97,14 @@ class Client:
         lines = self.request("/metrics").text.splitlines()
         pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {name: float(value) for name, value in pairs}
+
+    def wait_for_load(self, running, waiting=0):
+        def is_reached():
+            now = self.metrics()
+            load = now["llamacpp:requests_processing"], now["llamacpp:requests_deferred"]
+            return load == (running, waiting)
+
+        wait_until(is_reached, f"{running} running and {waiting} waiting")
 
 
 class Server(Client):
@@ -130,3 +150,16 @@ def launch(command, env=None):
 
 def serve(program, *flags, env=None):
     return launch([program, "serve", "--port", 0, *flags], env)
+
+
+def serve_scripted(kind="plain", **options):
+    """tests/server/scripted_server.c. A prompt that starts with <slow> takes 10 ms a token."""
+    words = (f"{name}={value}" for name, value in ({"port": 0, "parallel": 4} | options).items())
+    return launch([PEER / "scripted_server", kind, *words])
+
+
+def wire(path, body, length=None):
+    """The bytes of a POST."""
+    data = body if isinstance(body, bytes) else json.dumps(body).encode()
+    size = len(data) if length is None else length
+    return f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {size}\r\n\r\n".encode() + data

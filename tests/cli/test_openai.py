@@ -1,4 +1,4 @@
-"""`reins serve` through OpenAI's own Python client. Tool calls have their own tests."""
+"""`reins serve` through OpenAI's own Python client. Tool calls are in test_tools.py."""
 
 import json
 from typing import Literal
@@ -10,10 +10,15 @@ from openai.types import Model
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from serving import serve
 
+# OpenAI is retiring /v1/completions, which local clients still use.
+pytestmark = pytest.mark.filterwarnings("ignore:deprecated:DeprecationWarning")
+
 KEY = "sk-test"
 CONTEXT = 512
 HELLO = [{"role": "user", "content": "the cat sat"}]
 PLAIN = {"model": "tiny", "max_tokens": 12, "seed": 7}
+# Under a schema, the tiny model would rather reason for ever than start on the answer.
+BRIEF = {"extra_body": {"reasoning_budget": 4}, "max_tokens": 200}
 
 
 @pytest.fixture(scope="module")
@@ -150,7 +155,7 @@ def test_a_prefill_is_continued(chat, complete):
     prompt = "<|im_start|>user\nthe cat sat<|im_end|>\n<|im_start|>assistant\non the"
     raw = complete(prompt=prompt)
     assert reply.usage.prompt_tokens == raw.usage.prompt_tokens
-    assert text_of(reply) == raw.choices[0].text
+    assert text_of(reply) == "on the" + raw.choices[0].text
 
 
 def test_reasoning_content(chat):
@@ -167,7 +172,7 @@ class Pet(pydantic.BaseModel):
 
 
 def test_a_pydantic_model(client):
-    fields = PLAIN | {"messages": HELLO, "response_format": Pet, "max_tokens": 200}
+    fields = PLAIN | BRIEF | {"messages": HELLO, "response_format": Pet}
     pet = client.chat.completions.parse(**fields).choices[0].message.parsed
     assert isinstance(pet, Pet)
     with client.chat.completions.stream(**fields) as stream:
@@ -177,14 +182,14 @@ def test_a_pydantic_model(client):
 def test_a_json_schema(chat):
     schema = {"type": "array", "items": {"enum": [1, 2]}, "minItems": 2, "maxItems": 2}
     wanted = {"type": "json_schema", "json_schema": {"name": "pair", "schema": schema}}
-    pair = json.loads(text_of(chat(response_format=wanted, max_tokens=200)))
+    pair = json.loads(text_of(chat(response_format=wanted, **BRIEF)))
     assert len(pair) == 2
     assert set(pair) <= {1, 2}
 
 
 def test_any_json_object(chat):
     closing = {str(ord("}")): 100}
-    reply = chat(response_format={"type": "json_object"}, logit_bias=closing, max_tokens=100)
+    reply = chat(response_format={"type": "json_object"}, logit_bias=closing, **BRIEF)
     assert json.loads(text_of(reply)) == {}
 
 

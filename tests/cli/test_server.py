@@ -13,7 +13,8 @@ PLAIN = {"prompt": "the", "n_predict": 24, "seed": 1}
 
 def forcing(text):
     """Fields with which the model writes this text and then ends, unless a control objects."""
-    return {"prompt": "a", "seed": 1, "n_predict": 64, "grammar": f"root ::= {json.dumps(text)}"}
+    grammar = f"root ::= {json.dumps(text)}"
+    return {"prompt": "a", "seed": 1, "n_predict": 64, "grammar": grammar, "reasoning_tokens": "none"}
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +79,7 @@ def test_the_endings(server):
 def test_a_script_in_a_request_works_like_the_file_and_leaves_nothing(
     server, reins, tiny, tmp_path
 ):
-    lines = ['(-1: "dog" 999)', "(-1: temp ~ 0.3)"]
+    lines = ['("dog" : 999)', "(-1: temp ~ 0.3)"]
     (tmp_path / "s.txt").write_text("\n".join(lines))
     flags = ["--raw", "-p", "the", "-n", 24, "--seed", 1, "--script", tmp_path / "s.txt"]
     from_file = reins("run", "-m", tiny("llama"), *flags)
@@ -91,7 +92,7 @@ def test_a_script_in_a_request_works_like_the_file_and_leaves_nothing(
 
 def test_a_slip_in_a_script_has_its_place(server):
     message = server.refusal("/completion", PLAIN | {"script": ["# one", "(-1: tmep ~ 0.4)"]})
-    assert message.startswith("script:2:6: ") and '"temp"' in message
+    assert message.startswith("script:2:6: ") and "`temp`" in message
 
 
 @pytest.mark.parametrize("name", ["banned_tokens", "banned_strings"])
@@ -360,40 +361,39 @@ def test_one_line_of_log_for_a_request_and_none_of_its_text(program, tiny):
     assert lines[2:] == ["reins: 127.0.0.1 POST /completion 400, _ ms, invalid_request_error"]
 
 
-class TestDefaults:
-    @pytest.fixture(scope="class")
-    def server(self, program, tiny):
-        flags = ["--ban", "cat", "-l", "122-inf", "--stop", "dog", "--temp", 0.3, "-n", 5]
-        flags += ["--grammar", 'root ::= "mat"', "--chat-template-kwargs", '{"a": 1, "b": 2}']
-        flags += ["--chat-template", "{{ a }}{{ b }}{{ messages[0].content }}"]
-        with serve(program, "-m", tiny("llama"), "-t", 1, *flags) as running:
-            yield running
+@pytest.fixture(scope="module")
+def opinionated(program, tiny):
+    flags = ["--ban", "cat", "-l", "122-inf", "--stop", "dog", "--temp", 0.3, "-n", 5]
+    flags += ["--grammar", 'root ::= "mat"', "--chat-template-kwargs", '{"a": 1, "b": 2}']
+    flags += ["--chat-template", "{{ a }}{{ b }}{{ messages[0].content }}"]
+    with serve(program, "-m", tiny("llama"), "-t", 1, *flags) as running:
+        yield running
 
-    @pytest.mark.parametrize(
-        ("text", "fields", "expected"),
-        [
-            ("cat", {}, "dead_end"),
-            ("cat", {"banned_strings": []}, "dead_end"),
-            ("cat", {"banned_strings": ["sat"]}, "dead_end"),
-            ("sat", {"banned_strings": ["sat"]}, "dead_end"),
-            ("cat", {"inherit_bans": False}, "eos"),
-            ("z", {"logit_bias": [[97, 1]]}, "dead_end"),
-            ("z", {"inherit_bans": False}, "eos"),
-            ("dog", {"stop": []}, "word"),
-            ("dog", {"stop": ["ran"]}, "eos"),
-        ],
-    )
-    def test_bans_add_and_the_rest_replace(self, server, text, fields, expected):
-        assert server.post("/completion", forcing(text) | fields)["stop_type"] == expected
+@pytest.mark.parametrize(
+    ("text", "fields", "expected"),
+    [
+        ("cat", {}, "dead_end"),
+        ("cat", {"banned_strings": []}, "dead_end"),
+        ("cat", {"banned_strings": ["sat"]}, "dead_end"),
+        ("sat", {"banned_strings": ["sat"]}, "dead_end"),
+        ("cat", {"inherit_bans": False}, "eos"),
+        ("z", {"logit_bias": [[97, 1]]}, "dead_end"),
+        ("z", {"inherit_bans": False}, "eos"),
+        ("dog", {"stop": []}, "word"),
+        ("dog", {"stop": ["ran"]}, "eos"),
+    ],
+)
+def test_bans_add_and_the_rest_replace(opinionated, text, fields, expected):
+    assert opinionated.post("/completion", forcing(text) | fields)["stop_type"] == expected
 
-    def test_what_is_empty_is_not_given(self, server):
-        empty = {"grammar": "", "json_schema": {}, "script": [], "temperature": None}
-        reply = server.post("/completion", {"prompt": "a"} | empty)
-        assert (reply["content"], reply["generation_settings"]["temperature"]) == ("mat", 0.3)
+def test_what_is_empty_is_not_given(opinionated):
+    empty = {"grammar": "", "json_schema": {}, "script": [], "temperature": None}
+    reply = opinionated.post("/completion", {"prompt": "a"} | empty)
+    assert (reply["content"], reply["generation_settings"]["temperature"]) == ("mat", 0.3)
 
-    def test_a_schema_replaces_the_grammar(self, server):
-        assert text_of(server, json_schema={"const": 7}).strip() == "7"
+def test_a_schema_replaces_the_grammar(opinionated):
+    assert text_of(opinionated, json_schema={"const": 7}).strip() == "7"
 
-    def test_template_variables_add(self, server):
-        request = {"messages": [{"role": "user", "content": "x"}], "chat_template_kwargs": {"b": 3}}
-        assert server.post("/apply-template", request) == {"prompt": "13x"}
+def test_template_variables_add(opinionated):
+    request = {"messages": [{"role": "user", "content": "x"}], "chat_template_kwargs": {"b": 3}}
+    assert opinionated.post("/apply-template", request) == {"prompt": "13x"}

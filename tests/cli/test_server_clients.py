@@ -110,7 +110,7 @@ def test_sillytavern_bans(server):
 
 def test_sillytavern_grammars(server):
     assert swipes(server, **alike("grammar grammar_string", 'root ::= "yes"')) == {0: "yes"}
-    assert swipes(server, json_schema={"const": "no"}) == {0: '"no"'}
+    assert swipes(server, json_schema={"const": "no"}, reasoning_tokens="none") == {0: '"no"'}
 
 
 # ---- mikupad

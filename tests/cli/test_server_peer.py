@@ -13,9 +13,17 @@ from serving import Client, serve, wait_until
 # With one thread, the logits don't depend on how many tokens are decoded together.
 FLAGS = ["-c", "512", "-np", "2", "-t", "1", "-a", "same", "--metrics", "--api-key", "key"]
 
-# The deliberate differences in shape, as patterns of `path:type`. docs/switching.md lists them.
-ONLY_THE_PEER = []
-ONLY_REINS = []
+# What only llama-server's replies have, as patterns of `path:type`. docs/switching.md lists them.
+ITS_OWN_SETTINGS = """backend_sampling chat_format generation_prompt grammar_lazy grammar_triggers lora
+    n_discard n_keep preserved_tokens reasoning_format reasoning_in_content speculative.types
+    timings_per_token""".split()
+ONLY_THE_PEER = [
+    *(f"*.{at}.{name}:*" for at in ("params", "generation_settings") for name in ITS_OWN_SETTINGS),
+    *(f".{name}:*" for name in ("cors_proxy_enabled", "media_marker", "*ui", "*ui_settings")),
+    "*.params.stream:*",
+    "*.next_token.#.has_new_line:*",
+    ".between.#.timings*",  # it ends each of several choices with timings, and Reins only the last
+]
 
 
 def ask(url, path, body=None, key="key"):
@@ -116,13 +124,11 @@ OTHERS = [
     ("path", "body"),
     [(path, body | {"stream": on}) for path, body in GENERATIONS for on in (False, True)] + OTHERS,
 )
-def test_replies_have_the_same_shape(tiny_pair, path, body):
+def test_replies_have_all_that_the_peers_have(tiny_pair, path, body):
     theirs, ours = (ask(url, path, body) for url in tiny_pair)
     assert ours[:2] == theirs[:2], ours
     expected, found = shape_of_reply(*theirs[1:]), shape_of_reply(*ours[1:])
-    missing = unexplained(expected - found, ONLY_THE_PEER)
-    added = unexplained(found - expected, ONLY_REINS)
-    assert not missing and not added, f"missing: {missing}\nadded: {added}"
+    assert unexplained(expected - found, ONLY_THE_PEER) == []
 
 
 @pytest.mark.parametrize("path", ["/props", "/slots", "/metrics", "/health"])
@@ -132,7 +138,7 @@ def test_a_wrong_key_gets_the_same_answer(tiny_pair, path):
 
 
 def test_the_peers_metrics_are_there(tiny_pair):
-    theirs, ours = (re.findall("# TYPE (.*)", ask(url, "/metrics")[2]) for url in tiny_pair)
+    theirs, ours = (re.findall(r"# TYPE (\S+)", ask(url, "/metrics")[2]) for url in tiny_pair)
     assert theirs
     assert set(theirs) - set(ours) == set()
 

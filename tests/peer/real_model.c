@@ -2,23 +2,6 @@
 
 #include <math.h>
 
-reins_options *options_from_words(char **words) {
-    reins_options *options = reins_options_new();
-    must(options);
-    options->number[OPT_threads] = 1;
-    for (; *words; words++) {
-        slice value = slice_of(*words);
-        slice name;
-        bool negates;
-        reins_error error;
-        must(slice_split(&value, "=", &name));
-        option_id id = option_find(name, &negates);
-        require(id != OPTION_NONE && value.bytes, "%s", *words);
-        require(options_set(options, id, value, &error) == REINS_OK, "%s", error.message);
-    }
-    return options;
-}
-
 backend *open_as(const llama_backend_request *request) {
     backend *model;
     reins_error error;

@@ -5,9 +5,6 @@
 #include "engine/llama/llama_backend.h"
 #include "support/testing.h"
 
-/* Options from words of the form NAME=VALUE, up to a NULL. One thread unless they say otherwise. */
-reins_options *options_from_words(char **words);
-
 backend *open_as(const llama_backend_request *request);
 backend *open_model(const char *path, const reins_options *options, int32_t sequence_count);
 

@@ -81,6 +81,23 @@ void append(buffer *to, const char *format, ...) {
     va_end(arguments);
 }
 
+reins_options *options_from_words(char **words) {
+    reins_options *options = reins_options_new();
+    must(options);
+    options->number[OPT_threads] = 1;
+    for (; *words; words++) {
+        slice value = slice_of(*words);
+        slice name;
+        bool negates;
+        reins_error error;
+        must(slice_split(&value, "=", &name));
+        option_id id = option_find(name, &negates);
+        require(id != OPTION_NONE && value.bytes, "%s", *words);
+        require(options_set(options, id, value, &error) == REINS_OK, "%s", error.message);
+    }
+    return options;
+}
+
 void set_option(reins_options *options, const char *name, const char *format, ...) {
     buffer value = {0};
     va_list arguments;

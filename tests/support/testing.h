@@ -46,6 +46,9 @@ double roll_normal(dice *from);
  * stop sooner. */
 void for_each_seed(int count, void (*property)(dice *from));
 
+/* Options from words of the form NAME=VALUE, up to a NULL. One thread unless they say otherwise. */
+reins_options *options_from_words(char **words);
+
 /* Sets an option of libreins, from printf arguments. */
 __attribute__((format(printf, 3, 4))) void set_option(reins_options *options, const char *name,
                                                       const char *format, ...);

@@ -44,11 +44,7 @@ static bool make_room(checkpoint *to, size_t size, size_t most) {
     return size <= to->bytes.capacity;
 }
 
-bool checkpoints_save(checkpoints *self, int32_t sequence, int slot) {
-    checkpoint *to = find(self, sequence, slot);
-    if (!to) {
-        return false;
-    }
+static bool save(checkpoints *self, checkpoint *to, int32_t sequence, int slot) {
     to->length = 0;
     to->state_size =
         llama_state_seq_get_size_ext(self->context, sequence, LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY);
@@ -66,6 +62,19 @@ bool checkpoints_save(checkpoints *self, int32_t sequence, int slot) {
         llama_state_seq_get_data_ext(self->context, to->bytes.at, size, sequence, flags);
     to->length = to->bytes.count == size ? length_of(self, sequence) : 0;
     return to->length > 0;
+}
+
+bool checkpoints_save(checkpoints *self, int32_t sequence, int slot) {
+    checkpoint *to = find(self, sequence, slot);
+    if (!to || self->window == 0) {
+        return to && save(self, to, sequence, slot);
+    }
+    llama_memory_t memory = llama_get_memory(self->context);
+    llama_memory_seq_cp(memory, sequence, self->spare,
+                        MAX(0, length_of(self, sequence) - self->window), -1);
+    bool saved = save(self, to, self->spare, slot);
+    llama_memory_seq_rm(memory, self->spare, -1, -1);
+    return saved;
 }
 
 static bool load(checkpoints *self, const checkpoint *from, int32_t sequence, int slot,
@@ -86,6 +95,15 @@ bool checkpoints_restore(checkpoints *self, int32_t sequence, int slot, int32_t 
 bool checkpoints_lend(checkpoints *self, int32_t from, int32_t to, int slot, int32_t length) {
     assert(slot != CHECKPOINT_DRAFT); /* which may be on the device, for its own sequence only */
     return load(self, find(self, from, slot), to, slot, length);
+}
+
+void checkpoints_keep_to_window(checkpoints *self, int32_t window, int32_t spare) {
+    /* A model may state a window and not use it. Its one cache is then all of the state. */
+    bool has_cache_apart =
+        llama_state_seq_get_size_ext(self->context, spare, LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY) <
+        llama_state_seq_get_size(self->context, spare);
+    self->window = has_cache_apart ? window : 0;
+    self->spare = spare;
 }
 
 void checkpoints_limit(checkpoints *self, int32_t window_cells) {

@@ -182,6 +182,10 @@ static reins_status open_whole(backend_state *state, const llama_backend_request
     TRY(adapters_load(&state->adapters, state->model.llama, request->options, error));
     state->table.sequence_count = (int32_t)params.n_seq_max;
     state->is_unified = params.kv_unified;
+    if (params.kv_unified && !params.swa_full && llama_model_n_swa(state->model.llama) > 0 &&
+        params.n_seq_max < MIN(llama_max_parallel_sequences(), params.n_batch)) {
+        params.n_seq_max++; /* for checkpoints_keep_to_window */
+    }
     int checkpoint_count = request->is_served ? CHECKPOINTS : REPLY_CHECKPOINTS;
     state->table.context_size = options_int(request->options, OPT_ctx_size);
     TRY(context_open(&state->model, params, checkpoint_count, &state->table.context_size,

@@ -46,7 +46,11 @@ reins_status rewinding_prepare(backend_state *state, const struct llama_context_
         table->free_depth = state->truncation.free_depth = 0;
     }
     if (found.restores) {
-        checkpoints_limit(&state->checkpoints, state->truncation.window_cells);
+        checkpoints *kept = &state->checkpoints;
+        if ((int32_t)params->n_seq_max > table->sequence_count) {
+            checkpoints_keep_to_window(kept, state->truncation.window, table->sequence_count);
+        }
+        checkpoints_limit(kept, kept->window > 0 ? kept->window : state->truncation.window_cells);
         note_memory(state, checkpoint_count);
     } else {
         checkpoints_free(&state->checkpoints);
