@@ -117,6 +117,14 @@ static int32_t take_in_order(job **jobs, int32_t count, int32_t room) {
     return taken;
 }
 
+/* A long chunk holds the writers up, and short ones cost more for each token. So it grows with the
+ * number of those who wait for it. */
+static int32_t chunk_for(const engine *self, int32_t readers, int32_t writers) {
+    int32_t whole = MIN(self->model->chunk_size, self->model->batch_size);
+    int64_t each = writers > 0 ? engine_short_chunk(self) : whole;
+    return (int32_t)MIN(each * readers, MIN(2 * (int64_t)whole, self->model->batch_size));
+}
+
 static int32_t share_chunk(job **readers, int32_t count, int32_t room) {
     if (count == 0) {
         return 0;
@@ -182,7 +190,7 @@ int32_t batch_plan(engine *self) {
     sort(jobs, writers, by_last_use);
     int32_t room = self->model->batch_size;
     room -= take_in_order(jobs, writers, room);
-    int32_t chunk = writers > 0 ? engine_short_chunk(self) : self->model->chunk_size;
-    room -= share_chunk(jobs + writers, count - writers, MIN(room, chunk));
+    int32_t readers = count - writers;
+    room -= share_chunk(jobs + writers, readers, MIN(room, chunk_for(self, readers, writers)));
     return write_batch(self, room, spare);
 }

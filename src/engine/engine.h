@@ -25,7 +25,7 @@ typedef struct {
     for (job * (name) = (engine)->jobs; (name) < (engine)->jobs + (engine)->model->sequence_count; \
          (name)++)
 
-/* The most tokens of prompts in a pass that a stream is waiting for. */
+/* The most tokens of one prompt, read alone, in a pass that a stream is waiting for. */
 static inline int32_t engine_short_chunk(const engine *self) {
     enum { CHUNK_MIN = 32 };
     int32_t chunk = MIN(self->model->chunk_size, self->model->batch_size);

@@ -7,6 +7,10 @@
 #include <stdio.h>
 #include <time.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 static reins_status read_prefix(server *self, const reins_options *options, reins_error *error) {
     slice prefix = slice_trim(options_slice(options, OPT_api_prefix));
     prefix.size -= slice_ends_with(prefix, "/");
@@ -85,7 +89,16 @@ static reins_status compile_defaults(server *self, reins_error *error) {
     return status;
 }
 
+/* Once a large block has been freed, glibc puts later ones in a heap for each thread, and those
+ * heaps only grow. Stating its usual threshold keeps it from that. */
+static void keep_memory_flat(void) {
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 128 << 10);
+#endif
+}
+
 reins_status server_start(server *self, server_setup setup, reins_error *error) {
+    keep_memory_flat();
     self->setup = setup;
     self->started = time(NULL);
     TRY(compiler_init(&self->compiler, setup.model->vocab, error));

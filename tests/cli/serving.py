@@ -142,10 +142,11 @@ def launch(command, env=None):
             server.url = server.logged(r"listening on (\S+)")[1]
             yield server
             process.terminate()
-            assert process.wait(PATIENCE) == 0, "\n".join(server.log[-100:])
+            assert process.wait(PATIENCE) == 0
         finally:
             process.kill()
             server.reader.join()
+            print(*server.log[-100:], sep="\n")  # pytest shows it if the test fails
 
 
 def serve(program, *flags, env=None):
@@ -155,7 +156,7 @@ def serve(program, *flags, env=None):
 def serve_scripted(kind="plain", **options):
     """tests/server/scripted_server.c. A prompt that starts with <slow> takes 10 ms a token."""
     words = (f"{name}={value}" for name, value in ({"port": 0, "parallel": 4} | options).items())
-    return launch([PEER / "scripted_server", kind, *words])
+    return launch([PEER / "scripted_server", kind, *words], {"TSAN_OPTIONS": "halt_on_error=1"})
 
 
 def wire(path, body, length=None):

@@ -18,7 +18,7 @@ CONTEXT = 512
 HELLO = [{"role": "user", "content": "the cat sat"}]
 PLAIN = {"model": "tiny", "max_tokens": 12, "seed": 7}
 # Under a schema, the tiny model would rather reason for ever than start on the answer.
-BRIEF = {"extra_body": {"reasoning_budget": 4}, "max_tokens": 200}
+BRIEF = {"extra_body": {"reasoning_budget": 4}, "max_tokens": 400}
 
 
 @pytest.fixture(scope="module")

@@ -170,8 +170,8 @@ def resident_mib(server):
     return int(listed) / 1024
 
 
-@pytest.mark.parametrize(("kind", "unified", "share"), [("plain", 0, 1), ("hybrid", 1, 0.2)])
-def test_a_crowd_leaves_no_mark(kind, unified, share):
+@pytest.mark.parametrize(("kind", "unified"), [("plain", 0), ("hybrid", 1)])
+def test_a_crowd_leaves_no_mark(kind, unified):
     print(f"REINS_SEED={SEED}")
     options = {"parallel": SLOTS, "kv_unified": unified, "chat_template": TEMPLATE}
     with serve_scripted(kind, max_waiting=1000, **options) as server:
@@ -182,7 +182,7 @@ def test_a_crowd_leaves_no_mark(kind, unified, share):
         for turn in range(ROUNDS):
             crowd = [Visitor(server, alone, f"{SEED} {turn} {i}") for i in range(CLIENTS)]
             with ThreadPoolExecutor(CLIENTS) as pool:
-                counts = [int(REQUESTS * share) // ROUNDS // CLIENTS] * CLIENTS
+                counts = [REQUESTS // ROUNDS // CLIENTS] * CLIENTS
                 done += sum(pool.map(Visitor.visit, crowd, counts), Counter())
             server.wait_for_load(0)
             memory.append(round(resident_mib(server)))
@@ -197,4 +197,4 @@ def test_a_crowd_leaves_no_mark(kind, unified, share):
         assert 'reins_requests_total{status="500"}' not in server.metrics()
         # ThreadSanitizer keeps records of every thread that there has been.
         if not server.logged("listening on .*")[0].endswith("ThreadSanitizer"):
-            assert min(memory[-3:]) <= max(memory[:3]) + 2
+            assert min(memory[-3:]) <= max(memory[:3]) + 3

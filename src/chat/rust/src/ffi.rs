@@ -3,7 +3,6 @@
 use std::ffi::c_void;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
-use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{ptr, slice, thread};
 
@@ -46,14 +45,17 @@ impl Reply {
     }
 }
 
+/// Tells whether a thread still runs.
+type Watch = Box<dyn Fn() -> bool + Send>;
+
 /// The threads that were cut off. Some may have ended since.
-static LATE: Mutex<Vec<JoinHandle<()>>> = Mutex::new(Vec::new());
+static LATE: Mutex<Vec<Watch>> = Mutex::new(Vec::new());
 
 /// Notes one more, if there is one, and counts those that still run.
-fn count_late(added: Option<JoinHandle<()>>) -> usize {
+fn count_late(added: Option<Watch>) -> usize {
     let mut late = LATE.lock().unwrap_or_else(PoisonError::into_inner);
     late.extend(added);
-    late.retain(|thread| !thread.is_finished());
+    late.retain(|is_running| is_running());
     late.len()
 }
 
@@ -67,18 +69,22 @@ fn isolated<T: Send + 'static>(
     if count_late(None) >= limits::LATE_THREADS {
         return Err(invalid("earlier runs of it are past their time and haven't ended").into());
     }
-    let (sender, receiver) = mpsc::channel();
+    // The result comes by joining, an order of events that ThreadSanitizer can see.
+    let (running, ended) = mpsc::sync_channel::<()>(0);
     let thread = thread::Builder::new()
         .stack_size(limits::STACK_BYTES)
-        .spawn(move || drop(sender.send(work())))
+        .spawn(move || {
+            let _running = running;
+            work()
+        })
         .map_err(|error| invalid(format!("can't start a thread for it: {error}")))?;
-    receiver.recv_timeout(time).map_err(|error| match error {
-        RecvTimeoutError::Timeout => {
-            count_late(Some(thread));
-            invalid(format!("it isn't done after {time:?}"))
-        }
-        RecvTimeoutError::Disconnected => invalid("minijinja failed on it"),
-    })?
+    if ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout) {
+        count_late(Some(Box::new(move || !thread.is_finished())));
+        return Err(invalid(format!("it isn't done after {time:?}")).into());
+    }
+    thread
+        .join()
+        .map_err(|_| invalid("minijinja failed on it"))?
 }
 
 #[unsafe(no_mangle)]
