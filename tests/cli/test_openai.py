@@ -69,7 +69,11 @@ def test_models(client):
 def test_a_chat(chat):
     reply = checked(ChatCompletion, chat())
     [choice] = reply.choices
-    assert (reply.model, choice.message.role, choice.finish_reason) == ("tiny", "assistant", "length")
+    assert (reply.model, choice.message.role, choice.finish_reason) == (
+        "tiny",
+        "assistant",
+        "length",
+    )
     assert reply.usage.completion_tokens == 12
     assert reply.usage.total_tokens == reply.usage.prompt_tokens + 12
     again = chat()

@@ -14,7 +14,13 @@ PLAIN = {"prompt": "the", "n_predict": 24, "seed": 1}
 def forcing(text):
     """Fields with which the model writes this text and then ends, unless a control objects."""
     grammar = f"root ::= {json.dumps(text)}"
-    return {"prompt": "a", "seed": 1, "n_predict": 64, "grammar": grammar, "reasoning_tokens": "none"}
+    return {
+        "prompt": "a",
+        "seed": 1,
+        "n_predict": 64,
+        "grammar": grammar,
+        "reasoning_tokens": "none",
+    }
 
 
 @pytest.fixture(scope="module")
@@ -369,6 +375,7 @@ def opinionated(program, tiny):
     with serve(program, "-m", tiny("llama"), "-t", 1, *flags) as running:
         yield running
 
+
 @pytest.mark.parametrize(
     ("text", "fields", "expected"),
     [
@@ -386,13 +393,16 @@ def opinionated(program, tiny):
 def test_bans_add_and_the_rest_replace(opinionated, text, fields, expected):
     assert opinionated.post("/completion", forcing(text) | fields)["stop_type"] == expected
 
+
 def test_what_is_empty_is_not_given(opinionated):
     empty = {"grammar": "", "json_schema": {}, "script": [], "temperature": None}
     reply = opinionated.post("/completion", {"prompt": "a"} | empty)
     assert (reply["content"], reply["generation_settings"]["temperature"]) == ("mat", 0.3)
 
+
 def test_a_schema_replaces_the_grammar(opinionated):
     assert text_of(opinionated, json_schema={"const": 7}).strip() == "7"
+
 
 def test_template_variables_add(opinionated):
     request = {"messages": [{"role": "user", "content": "x"}], "chat_template_kwargs": {"b": 3}}

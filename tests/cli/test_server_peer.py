@@ -66,7 +66,9 @@ def real_pair(llama_server, program, real_model):
 
 
 def data_of(text):
-    return [data if data == "[DONE]" else json.loads(data) for data in re.findall("data: (.*)", text)]
+    return [
+        data if data == "[DONE]" else json.loads(data) for data in re.findall("data: (.*)", text)
+    ]
 
 
 def shape(value, path=""):
@@ -156,7 +158,10 @@ MIXED = "<|im_start|>Grüße, 東京 🙂\n"
         ("/detokenize", {"tokens": [1, 504, 2, 198]}),
         ("/detokenize", {"tokens": []}),
         ("/apply-template", CHAT),
-        ("/apply-template", {"messages": [*CHAT["messages"], {"role": "assistant", "content": "A"}]}),
+        (
+            "/apply-template",
+            {"messages": [*CHAT["messages"], {"role": "assistant", "content": "A"}]},
+        ),
     ],
 )
 def test_tokens_and_prompts_are_the_same(real_pair, path, body):

@@ -42,7 +42,9 @@ def some_request(number):
     dice = random.Random(number)
     path = dice.choice(ROUTES)
     text = dice.choice(["the cat", "the cat sat on the mat. " * 9, "dog"]) + dice.choice(["", "x"])
-    asked = {"messages": [{"role": "user", "content": text}]} if "chat" in path else {"prompt": text}
+    asked = (
+        {"messages": [{"role": "user", "content": text}]} if "chat" in path else {"prompt": text}
+    )
     return path, asked | dice.choice(CONTROLS) | {"seed": dice.randrange(3), "max_tokens": 16}
 
 

@@ -33,7 +33,9 @@ LONG_CHAT = [
 ]
 
 
-@pytest.mark.parametrize("model", ["llama", "hybrid", "mamba", "delta_net", "sliding_window", "hybrid_with_window"])
+@pytest.mark.parametrize(
+    "model", ["llama", "hybrid", "mamba", "delta_net", "sliding_window", "hybrid_with_window"]
+)
 def test_a_retry_an_edit_and_the_next_turn_decode_only_the_tail(program, tiny, model):
     flags = ["-t", 1, "-c", 2048, "-ub", 16, "-fa", "off", "-ctk", "f32", "-ctv", "f32"]
     with serve(program, "-m", tiny(model), "--chat-template", "chatml", *flags) as server:

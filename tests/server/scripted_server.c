@@ -1,6 +1,6 @@
-/* The HTTP server on the scripted back end, until SIGTERM. Its arguments are options, as NAME=VALUE,
- * after the kind of model: plain or hybrid. The logits are a hash of the tokens before them, so they
- * don't depend on the batch. */
+/* The HTTP server on the scripted back end, until SIGTERM. Its arguments are options, as
+ * NAME=VALUE, after the kind of model: plain or hybrid. The logits are a hash of the tokens before
+ * them, so they don't depend on the batch. */
 #include "core/random.h"
 #include "server/server.h"
 #include "support/scripted_model.h"

@@ -23,7 +23,8 @@ typedef struct {
      * sequence. Only for a state of fixed size, for which there is room: otherwise it aborts. */
     bool on_device;
 
-    /* If `window` isn't 0, only that many of a sequence's last tokens are saved, by way of `spare`. */
+    /* If `window` isn't 0, only that many of a sequence's last tokens are saved, by way of `spare`.
+     */
     int32_t window, spare;
 } checkpoints;
 
@@ -38,9 +39,9 @@ bool checkpoints_restore(checkpoints *self, int32_t sequence, int slot, int32_t 
 /* Takes `to`, which has just been made a copy of `from`, back to a checkpoint of `from`. */
 bool checkpoints_lend(checkpoints *self, int32_t from, int32_t to, int slot, int32_t length);
 
-/* In a cache that sequences share, libllama saves every cell that one has, even those that have left
- * its window. That may be nearly all, and they then don't fit back beside the others' windows. From
- * now on this saves only the window, by way of a sequence that nothing else uses. */
+/* In a cache that sequences share, libllama saves every cell that one has, even those that have
+ * left its window. That may be nearly all, and they then don't fit back beside the others' windows.
+ * From now on this saves only the window, by way of a sequence that nothing else uses. */
 void checkpoints_keep_to_window(checkpoints *self, int32_t window, int32_t spare);
 
 /* Sets `size_limit` to the size of a state with this many tokens in its window, going by the two
