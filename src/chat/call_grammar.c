@@ -74,7 +74,7 @@ static void put_pattern(writer *self, const char *pattern) {
     if (*pattern == '\0') {
         put(self, " \"\"");
     }
-    while (*pattern != '\0') {
+    for (const char *end = pattern + strlen(pattern); pattern < end;) {
         size_t size = strcspn(pattern, "~#");
         if (size > 0) {
             put_literal(self, (slice){pattern, size});

@@ -29,7 +29,7 @@ call_id call_id_shorten(slice id) {
     bool is_short = id.size == SHORT_SIZE;
     uint64_t key = random_root(id.size);
     for (size_t i = 0; i < id.size; i++) {
-        is_short = is_short && memchr(alphabet, id.bytes[i], strlen(alphabet));
+        is_short = is_short && memchr(alphabet, id.bytes[i], sizeof alphabet - 1);
         key = random_extend(key, (uint8_t)id.bytes[i]);
     }
     call_id out = {""};

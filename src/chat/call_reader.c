@@ -19,7 +19,7 @@ static bool put_escaped(call_reader *self, slice text) {
     bool fits = true;
     for (size_t i = 0; fits && i < text.size; i++) {
         char escape[8] = {text.bytes[i]};
-        const char *found = memchr(plain, text.bytes[i], strlen(plain));
+        const char *found = memchr(plain, text.bytes[i], sizeof plain - 1);
         if (found) {
             (void)snprintf(escape, sizeof escape, "\\%c", "\"\\nrt"[found - plain]);
         } else if ((uint8_t)text.bytes[i] < ' ') {

@@ -12,8 +12,8 @@ typedef struct {
     reins_error *error;
 } reader;
 
-static reins_status set(reader *self, json_t *object, const char *key, json_t *taken) {
-    return json_object_set_new(object, key, taken) == 0 ? REINS_OK : error_memory(self->error);
+static reins_status set(reader *self, json_t *holder, const char *key, json_t *taken) {
+    return json_object_set_new(holder, key, taken) == 0 ? REINS_OK : error_memory(self->error);
 }
 
 static reins_status add_text(reader *self, const char *separator, slice text) {

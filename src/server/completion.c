@@ -34,8 +34,8 @@ static reins_status read_own_fields(completion *self, reins_error *error) {
 static void limit_probabilities(completion *self) {
     enum { HELD_PROBABILITIES_MAX = 500000 };
     if (!self->streams && self->rivals >= 0) {
-        double most =
-            floor(HELD_PROBABILITIES_MAX / (double)self->strands.count / (self->rivals + 1));
+        double most = floor((double)HELD_PROBABILITIES_MAX / (double)self->strands.count /
+                            (self->rivals + 1));
         double *asked = &self->options->number[OPT_max_tokens];
         bool fits = most >= self->visit->at->setup.model->context_size;
         *asked = fits ? *asked : *asked < 0 ? most : fmin(*asked, most);

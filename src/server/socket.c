@@ -58,8 +58,8 @@ reins_status socket_listen(listening_socket *self, const char *host, int32_t por
     }
     /* A name such as localhost has several addresses, and clients try IPv4's if any. */
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *at = found; at && chosen->ai_family != AF_INET; at = at->ai_next) {
-        chosen = at->ai_family == AF_INET ? at : chosen;
+    for (const struct addrinfo *at = found->ai_next; at; at = at->ai_next) {
+        chosen = chosen->ai_family != AF_INET && at->ai_family == AF_INET ? at : chosen;
     }
     reins_status status =
         listen_at(self, chosen)

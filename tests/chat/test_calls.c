@@ -367,8 +367,8 @@ static void any_text_is_read(dice *from) {
     }
     call_reader whole = {.format = format, .tools = &(toolset){0}};
     call_reader cut = whole;
-    must(call_reader_feed(&whole, slice_of(text.at)));
-    for (slice rest = slice_of(text.at); rest.size > 0;) {
+    must(call_reader_feed(&whole, slice_of(text_of(&text))));
+    for (slice rest = slice_of(text_of(&text)); rest.size > 0;) {
         size_t size = 1 + (size_t)roll(from, (int)MIN(rest.size, 9));
         must(call_reader_feed(&cut, (slice){rest.bytes, size}));
         rest = slice_from(rest, size);

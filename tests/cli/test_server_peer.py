@@ -14,9 +14,21 @@ from serving import Client, serve, wait_until
 FLAGS = ["-c", "512", "-np", "2", "-t", "1", "-a", "same", "--metrics", "--api-key", "key"]
 
 # What only llama-server's replies have, as patterns of `path:type`. docs/switching.md lists them.
-ITS_OWN_SETTINGS = """backend_sampling chat_format generation_prompt grammar_lazy grammar_triggers lora
-    n_discard n_keep preserved_tokens reasoning_format reasoning_in_content speculative.types
-    timings_per_token""".split()
+ITS_OWN_SETTINGS = [
+    "backend_sampling",
+    "chat_format",
+    "generation_prompt",
+    "grammar_lazy",
+    "grammar_triggers",
+    "lora",
+    "n_discard",
+    "n_keep",
+    "preserved_tokens",
+    "reasoning_format",
+    "reasoning_in_content",
+    "speculative.types",
+    "timings_per_token",
+]
 ONLY_THE_PEER = [
     *(f"*.{at}.{name}:*" for at in ("params", "generation_settings") for name in ITS_OWN_SETTINGS),
     *(f".{name}:*" for name in ("cors_proxy_enabled", "media_marker", "*ui", "*ui_settings")),

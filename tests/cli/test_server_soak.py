@@ -1,7 +1,7 @@
-"""10,000 requests of every kind, good and bad, from eight clients at once, on the scripted back end.
+"""10,000 requests, good and bad, from eight clients at once, on the scripted back end.
 
-`make soak` runs this under ThreadSanitizer. REINS_SEED picks another mix, and REINS_REQUESTS another
-number.
+`make soak` runs this under ThreadSanitizer. REINS_SEED picks another mix, and
+REINS_REQUESTS another number.
 """
 
 import contextlib

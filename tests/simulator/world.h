@@ -46,13 +46,12 @@ typedef struct {
     pcre2_code *patterns[CHOICES_MAX];
     pcre2_match_data *found;
     int pattern_count;
-    bool whole_words, bans_apply[SECTION_COUNT];
     int rewind_limit;
+    bool whole_words, bans_apply[SECTION_COUNT];
 
-    bool has_tags;
+    bool has_tags, call_leads;
     short_text tags[SECTION_COUNT], message; /* each section's tag is the one that ends it */
     short_text call_tag;                     /* may be empty */
-    bool call_leads;
     token_list opening, tag_specials;
 
     bool has_grammar, has_allowlist;
@@ -66,8 +65,8 @@ typedef struct {
     float *leanings;    /* what each token's logit starts from */
     int possible_of_16; /* the others have -inf */
     double echo;        /* on the token that last followed the last one */
-    bool can_rewind, forgets;
     int32_t free_depth;
+    bool can_rewind, forgets;
     bool crowded; /* most tokens are banned */
 } world;
 
