@@ -149,6 +149,11 @@ REINS_API reins_generation *reins_generation_new(const reins_rules *rules,
                                                  reins_error *error);
 REINS_API void reins_generation_free(reins_generation *generation);
 
+/* A generation that goes on as this one would, without its trace and draft model. It takes time for
+ * each token so far. Returns NULL on failure. */
+REINS_API reins_generation *reins_generation_clone(const reins_generation *generation,
+                                                   reins_error *error);
+
 /* Chooses what follows. `logits` has one value for each token of the vocabulary, and is only read.
  * -INFINITY masks a token; NaN or +INFINITY is a failure that leaves the generation as it was.
  * After any other, such as a pattern that takes too much work, it can only be cancelled, read and
@@ -183,6 +188,16 @@ REINS_API reins_status reins_generation_accept(reins_generation *generation, rei
 /* Takes back all generated tokens from `position` on. Released tokens can't be taken back. */
 REINS_API reins_status reins_generation_rewind(reins_generation *generation, int32_t position,
                                                reins_error *error);
+
+/* In place of reins_generation_sample, for a host that keeps the tokens and can't be told to take
+ * any back. `tokens` are all `count` that it has generated, whatever was proposed before, so it may
+ * refuse a proposal, go back, or ask twice. The step's token is the one that sample would add to
+ * them with `rewind` off, and its `finish` says whether the output ends with it. Once the output
+ * has ended, and at a dead end, it is the first end token, if there is one. Nothing is released. */
+REINS_API reins_status reins_generation_propose(reins_generation *generation,
+                                                const reins_token *tokens, int32_t count,
+                                                const float *logits, reins_step *step,
+                                                reins_error *error);
 
 /* Ends the generation now, and releases as much of the held text as the bans allow. */
 REINS_API void reins_generation_cancel(reins_generation *generation);

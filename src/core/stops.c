@@ -18,6 +18,7 @@ bool stop_watch_push(stop_watch *self, const token_list *tokens, uint32_t heeded
         int32_t word = self->finder->nodes[node].word;
         if (word != NO_WORD && !self->matched) {
             self->matched = true;
+            self->first = self->first > 0 ? self->first : (int32_t)tokens->count;
             self->end = (token_place){(int32_t)tokens->count - 1, i + 1};
             self->start =
                 vocab_step_back(self->vocab, tokens->at, self->end, self->finder->words[word].size);
@@ -28,6 +29,7 @@ bool stop_watch_push(stop_watch *self, const token_list *tokens, uint32_t heeded
 
 void stop_watch_rewind(stop_watch *self, int32_t length) {
     self->nodes.count = (size_t)length + 1;
+    self->first = self->first > length ? 0 : self->first;
 }
 
 int32_t stop_watch_open_from(const stop_watch *self, const token_list *tokens) {

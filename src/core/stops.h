@@ -11,6 +11,7 @@ typedef struct {
     const automaton *finder;
     const reins_vocab *vocab;
     ARRAY(uint32_t) nodes; /* [n] is the finder's node after n tokens */
+    int32_t first;         /* the fewest tokens that hold a stop, or 0 */
 
     /* Not state: the stop that ends first in the token last pushed. */
     bool matched;

@@ -1,4 +1,5 @@
 /* Random worlds, run through the real library and checked against slow references. */
+#include "hosts.h"
 #include "trial.h"
 #include "wander.h"
 
@@ -8,6 +9,10 @@ static void simulate(dice *from) {
     trial_run(from, met);
     if (one_in(from, 8)) {
         rewinds_leave_no_mark(from);
+    }
+    if (one_in(from, 2)) {
+        proposals_are_what_is_sampled(from);
+        clones_go_on_alike(from);
     }
 }
 

@@ -1,22 +1,13 @@
-/* One call of reins_generation_sample: draw, judge, and draw again until a token stands. */
+#include "core/generation/attempt.h"
+
 #include "core/generation/choose.h"
-#include "core/generation/release.h"
 #include "core/generation/trace.h"
-#include "core/generation/verdict.h"
 
 #include <math.h>
 
 /* After this many fallbacks at one position, all tokens that would complete a match are masked at
  * once. Drawing them one by one could take as many draws as the vocabulary has tokens. */
 enum { FALLBACKS_BEFORE_SWEEP = 64 };
-
-typedef enum {
-    STANDS,       /* a token was added */
-    TRY_AGAIN,    /* at the position that the generation now has */
-    NEEDS_LOGITS, /* what was kept isn't enough */
-    DEAD_END,
-    FAILED,
-} outcome;
 
 static adjustment_source source_of(const verdict *judged) {
     return judged->objection == MISPLACED_TAG ? BY_REASONING : BY_BAN;
@@ -50,7 +41,7 @@ static bool penalise(reins_generation *self, const verdict *judged) {
     return recorded;
 }
 
-static outcome rewind_for(reins_generation *self, const verdict *judged) {
+static attempt_result rewind_for(reins_generation *self, const verdict *judged) {
     if (!penalise(self, judged)) {
         return FAILED;
     }
@@ -75,7 +66,7 @@ static bool sweep(reins_generation *self) {
 }
 
 /* Masks the token that completed the match, which takes no rewind of the model. */
-static outcome fall_back(reins_generation *self, const verdict *judged) {
+static attempt_result fall_back(reins_generation *self, const verdict *judged) {
     int32_t last = generation_length(self) - 1;
     if (!reject(self, last, -INFINITY, source_of(judged), true)) {
         return FAILED;
@@ -85,7 +76,7 @@ static outcome fall_back(reins_generation *self, const verdict *judged) {
                                                                                      : FAILED;
 }
 
-static outcome step_back(reins_generation *self) {
+static attempt_result step_back(reins_generation *self) {
     verdict judged = {.objection = NO_WAY_ON, .from = generation_length(self) - 1};
     if (!verdict_may_rewind_to(self, judged.from)) {
         return DEAD_END;
@@ -95,7 +86,17 @@ static outcome step_back(reins_generation *self) {
                : FAILED;
 }
 
-static outcome attempt(reins_generation *self) {
+reins_status attempt_load(reins_generation *self, const float *logits, reins_error *error) {
+    reins_token bad = pool_load(&self->pool, logits, POOL_LOWEST);
+    if (bad != REINS_NO_TOKEN) {
+        return error_failed(error, "the model gave %s logit (token %d, after %d generated tokens)",
+                            isnan(logits[bad]) ? "a NaN" : "an infinite", bad,
+                            generation_length(self));
+    }
+    return REINS_OK;
+}
+
+attempt_result attempt(reins_generation *self, verdict *judged) {
     choice next;
     if (!generation_derive(self) || !choose(self, &next)) {
         return FAILED;
@@ -107,88 +108,17 @@ static outcome attempt(reins_generation *self) {
         return step_back(self);
     }
     int32_t position = generation_length(self);
-    verdict judged;
-    if (!verdict_on(self, next.token, &judged) ||
+    if (!verdict_on(self, next.token, judged) ||
         (next.leaves_record &&
          !draw_log_add(&self->draws, position, next.learnt, &self->now.choices))) {
         return FAILED;
     }
-    if (judged.objection != NO_OBJECTION && !verdict_may_rewind_to(self, judged.from)) {
-        return fall_back(self, &judged);
+    if (judged->objection != NO_OBJECTION && !verdict_may_rewind_to(self, judged->from)) {
+        return fall_back(self, judged);
     }
-    if ((judged.objection != NO_OBJECTION && !verdict_widen_last_rewind(self, &judged)) ||
-        !trace_token(self, &judged, true)) {
+    if ((judged->objection != NO_OBJECTION && !verdict_widen_last_rewind(self, judged)) ||
+        !trace_token(self, judged, true)) {
         return FAILED;
     }
-    if (judged.objection != NO_OBJECTION) {
-        return rewind_for(self, &judged);
-    }
-    bool released = judged.finish == REINS_RUNNING
-                        ? release_safe_tokens(self)
-                        : release_and_finish(self, judged.cut, judged.finish);
-    return released ? STANDS : FAILED;
-}
-
-/* Keeps the host's row if the token drawn from it is held, since a ban may yet rewind to it. */
-static void keep_logits(reins_generation *self, int32_t position) {
-    if (position >= self->record.released && self->config.rewind_limit > 0) {
-        kept_request request = {
-            .position = position,
-            .prefix = self->prefixes.at[position],
-            .released = self->record.released,
-            .top_k = (int32_t)self->now.settings[OPT_top_k],
-            .retried = self->now.rejected.attempts > 0,
-            .adjustments = &self->now.adjustments,
-        };
-        kept_store(&self->kept, &self->pool, &request);
-    }
-}
-
-static outcome attempt_until_settled(reins_generation *self) {
-    int32_t first = generation_length(self);
-    for (;;) {
-        int32_t position = generation_length(self);
-        outcome result = attempt(self);
-        if (result == STANDS && position == first) {
-            keep_logits(self, position);
-        }
-        if (result != TRY_AGAIN) {
-            return result;
-        }
-        if (generation_length(self) == position) {
-            pool_reset(&self->pool);
-        } else if (!kept_load(&self->kept, generation_prefix(self), &self->pool)) {
-            return NEEDS_LOGITS;
-        }
-    }
-}
-
-reins_status reins_generation_sample(reins_generation *generation, const float *logits,
-                                     reins_step *step, reins_error *error) {
-    TRY(generation_check_running(generation, error));
-    reins_token bad = pool_load(&generation->pool, logits, POOL_LOWEST);
-    if (bad != REINS_NO_TOKEN) {
-        return error_failed(error, "the model gave %s logit (token %d, after %d generated tokens)",
-                            isnan(logits[bad]) ? "a NaN" : "an infinite", bad,
-                            generation_length(generation));
-    }
-    outcome result = NEEDS_LOGITS;
-    if (generation_length(generation) >= generation->config.max_tokens) {
-        finish_here(generation, REINS_FINISH_LENGTH);
-    } else {
-        result = attempt_until_settled(generation);
-    }
-    if (result == FAILED) {
-        /* The last token may be one that the bans never passed. */
-        generation_truncate(generation, generation->record.released);
-        return generation_failure(generation, error);
-    }
-    if (result == DEAD_END) {
-        drop_and_finish(generation, REINS_FINISH_DEAD_END);
-    }
-    step->position = generation_length(generation) - (result == STANDS);
-    step->token = result == STANDS ? *array_last(&generation->tokens) : REINS_NO_TOKEN;
-    step->finish = generation->finish;
-    drafting_note(&generation->drafts, *step);
-    return REINS_OK;
+    return judged->objection == NO_OBJECTION ? STANDS : rewind_for(self, judged);
 }

@@ -27,41 +27,48 @@ static bool start_controls(reins_generation *self, const token_list *prompt) {
                            prompt->at, (int32_t)prompt->count);
 }
 
-static reins_status start(reins_generation *self, const reins_options *options,
-                          const reins_token *prompt, int32_t prompt_length, reins_error *error) {
-    if (prompt_length < 0) {
+reins_generation *generation_new(const reins_rules *rules, const generation_config *config,
+                                 const token_list *prompt, reins_error *error) {
+    reins_generation *self = calloc(1, sizeof *self);
+    if (self) {
+        self->rules = rules;
+        self->vocab = rules->vocab;
+        self->config = *config;
+    }
+    if (!self || !array_room(&self->tokens, 1) ||
+        !array_push(&self->prefixes, random_root((uint64_t)config->seed)) ||
+        !start_controls(self, prompt) || !pool_init(&self->pool, self->vocab->count)) {
+        reins_generation_free(self);
+        (void)error_memory(error);
+        return NULL;
+    }
+    return self;
+}
+
+static reins_status check_prompt(const reins_vocab *vocab, const reins_token *prompt,
+                                 int32_t length, reins_error *error) {
+    if (length < 0) {
         return error_input(error, "the prompt's length is negative");
     }
-    if (!self->vocab) {
+    if (!vocab) {
         return error_input(error, "these rules were compiled without a vocabulary");
     }
-    for (int32_t i = 0; i < prompt_length; i++) {
-        TRY(vocab_check_token(self->vocab, prompt[i], error));
+    for (int32_t i = 0; i < length; i++) {
+        TRY(vocab_check_token(vocab, prompt[i], error));
     }
-    TRY(config_read(&self->config, options, error));
-    bool allocated =
-        array_room(&self->tokens, 1) &&
-        array_push(&self->prefixes, random_root((uint64_t)self->config.seed)) &&
-        start_controls(self, &(token_list){(reins_token *)prompt, (size_t)prompt_length, 0}) &&
-        pool_init(&self->pool, self->vocab->count);
-    return allocated ? REINS_OK : error_memory(error);
+    return REINS_OK;
 }
 
 reins_generation *reins_generation_new(const reins_rules *rules, const reins_options *options,
                                        const reins_token *prompt, int32_t prompt_length,
                                        reins_error *error) {
-    reins_generation *self = calloc(1, sizeof *self);
-    if (!self) {
-        (void)error_memory(error);
+    generation_config config;
+    if (check_prompt(rules->vocab, prompt, prompt_length, error) != REINS_OK ||
+        config_read(&config, options, error) != REINS_OK) {
         return NULL;
     }
-    self->rules = rules;
-    self->vocab = rules->vocab;
-    if (start(self, options, prompt, prompt_length, error) != REINS_OK) {
-        reins_generation_free(self);
-        return NULL;
-    }
-    return self;
+    return generation_new(rules, &config,
+                          &(token_list){(reins_token *)prompt, (size_t)prompt_length, 0}, error);
 }
 
 reins_status generation_use_grammar(reins_generation *self, const grammar *rules,

@@ -76,6 +76,10 @@ static inline uint64_t generation_prefix(const reins_generation *self) {
     return *array_last(&self->prefixes);
 }
 
+/* As reins_generation_new, from what that has checked. */
+reins_generation *generation_new(const reins_rules *rules, const generation_config *config,
+                                 const token_list *prompt, reins_error *error);
+
 /* Holds a generation that has no tokens yet to a grammar, which must outlive it. */
 reins_status generation_use_grammar(reins_generation *self, const grammar *rules,
                                     reins_error *error);

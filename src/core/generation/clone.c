@@ -1,0 +1,54 @@
+/* The controls are a function of the tokens, so a copy gets its own by reading those. */
+#include "core/generation/state.h"
+
+#include <string.h>
+
+#define array_copy(to, from)                                                                       \
+    ((from)->count == 0 ||                                                                         \
+     (array_reserve(to, (from)->count) &&                                                          \
+      memcpy((to)->at, (from)->at, ((to)->count = (from)->count) * sizeof *(from)->at)))
+
+static bool copy_record(ban_record *to, const ban_record *from) {
+    to->rewinds = from->rewinds;
+    to->rewinds_ever = from->rewinds_ever;
+    return array_copy(&to->rejections, &from->rejections) &&
+           array_copy(&to->pardons, &from->pardons);
+}
+
+static bool copy_draws(draw_log *to, const draw_log *from) {
+    return array_copy(&to->records, &from->records) && array_copy(&to->choices, &from->choices);
+}
+
+static bool copy_unread(outbox *to, const outbox *from) {
+    *to = (outbox){.taken = from->taken,
+                   .decoder = from->decoder,
+                   .kind = from->kind,
+                   .token = from->token,
+                   .end = from->end};
+    return (!from->text.at || buffer_append(&to->text, from->text.at, from->text.count)) &&
+           array_copy(&to->pieces, &from->pieces);
+}
+
+static bool copy_state(reins_generation *to, const reins_generation *from) {
+    for (size_t i = 0; i < from->tokens.count; i++) {
+        if (!generation_push(to, from->tokens.at[i])) {
+            return false;
+        }
+    }
+    generation_settle(to, from->record.released);
+    to->finish = from->finish;
+    return copy_record(&to->record, &from->record) && copy_draws(&to->draws, &from->draws) &&
+           copy_unread(&to->unread, &from->unread);
+}
+
+reins_generation *reins_generation_clone(const reins_generation *generation, reins_error *error) {
+    token_list prompt = {generation->repeats.past.tokens.at,
+                         (size_t)generation->repeats.prompt_length, 0};
+    reins_generation *copy = generation_new(generation->rules, &generation->config, &prompt, error);
+    if (copy && !copy_state(copy, generation)) {
+        (void)generation_failure(copy, error);
+        reins_generation_free(copy);
+        return NULL;
+    }
+    return copy;
+}

@@ -1,0 +1,64 @@
+/* For hosts that keep the tokens themselves, and only ask what should follow them. */
+#include "core/generation/attempt.h"
+
+/* No token is added after one that ends the output, so only the last can have. */
+static reins_finish finish_of(const reins_generation *self) {
+    bool has_end = self->tokens.count > 0 &&
+                   vocab_is(self->vocab, *array_last(&self->tokens), REINS_PIECE_END);
+    return has_end || self->stops.first > 0                     ? REINS_FINISH_STOP
+           : generation_length(self) >= self->config.max_tokens ? REINS_FINISH_LENGTH
+                                                                : REINS_RUNNING;
+}
+
+/* A proposal that the host has taken stays, with what the samplers learnt from drawing it. */
+static reins_status follow(reins_generation *self, const reins_token *tokens, int32_t count,
+                           reins_error *error) {
+    int32_t same = 0;
+    while (same < MIN(count, generation_length(self)) && tokens[same] == self->tokens.at[same]) {
+        same++;
+    }
+    TRY(reins_generation_rewind(self, same, error));
+    for (int32_t at = same; at < count && finish_of(self) == REINS_RUNNING; at++) {
+        TRY(reins_generation_accept(self, tokens[at], error));
+    }
+    return REINS_OK;
+}
+
+/* What was rejected on the way is forgotten, so that asking again gives the same answer. */
+static attempt_result draw(reins_generation *self) {
+    size_t rejections = self->record.rejections.count;
+    int32_t rewind_limit = self->config.rewind_limit;
+    self->config.rewind_limit = 0;
+    verdict judged;
+    attempt_result result;
+    while ((result = attempt(self, &judged)) == TRY_AGAIN) {
+        pool_reset(&self->pool);
+    }
+    self->config.rewind_limit = rewind_limit;
+    self->record.rejections.count = rejections;
+    return result;
+}
+
+reins_status reins_generation_propose(reins_generation *generation, const reins_token *tokens,
+                                      int32_t count, const float *logits, reins_step *step,
+                                      reins_error *error) {
+    if (count < 0) {
+        return error_input(error, "the number of tokens is negative");
+    }
+    TRY(follow(generation, tokens, count, error));
+    const token_list *ends = &generation->vocab->ends;
+    *step =
+        (reins_step){count, ends->count > 0 ? ends->at[0] : REINS_NO_TOKEN, finish_of(generation)};
+    if (step->finish != REINS_RUNNING) {
+        return REINS_OK;
+    }
+    TRY(attempt_load(generation, logits, error));
+    attempt_result result = draw(generation);
+    if (result == FAILED) {
+        generation_truncate(generation, count);
+        return generation_failure(generation, error);
+    }
+    step->token = result == STANDS ? *array_last(&generation->tokens) : step->token;
+    step->finish = result == STANDS ? finish_of(generation) : REINS_FINISH_DEAD_END;
+    return REINS_OK;
+}
