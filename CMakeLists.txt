@@ -36,11 +36,14 @@ endif()
 include(cmake/Dependencies.cmake)
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/core/*.c)
-add_library(reins_core STATIC ${core_sources})
-set_target_properties(reins_core PROPERTIES OUTPUT_NAME reins)
-target_include_directories(reins_core PUBLIC include src)
-target_compile_definitions(reins_core PUBLIC PCRE2_CODE_UNIT_WIDTH=8)
-target_link_libraries(reins_core PUBLIC deps::utf8proc deps::pcre2-8 m)
+add_library(reins_objects OBJECT ${core_sources})
+target_include_directories(reins_objects PUBLIC include src)
+target_compile_definitions(reins_objects PUBLIC PCRE2_CODE_UNIT_WIDTH=8)
+target_link_libraries(reins_objects PUBLIC deps::utf8proc deps::pcre2-8 m)
+
+# libreins with its insides in view. package/ has the ones that others link.
+add_library(reins_core STATIC)
+target_link_libraries(reins_core PUBLIC reins_objects)
 
 # The decode loop knows a back end only by its table of functions, so it needs no libllama.
 file(GLOB engine_sources CONFIGURE_DEPENDS src/engine/*.c)
@@ -51,14 +54,16 @@ if(REINS_PROGRAM)
   find_package(Threads REQUIRED)
   file(GLOB llama_sources CONFIGURE_DEPENDS src/engine/llama/*.c)
   add_library(reins_llama STATIC ${llama_sources})
-  target_compile_definitions(reins_llama PRIVATE REINS_LLAMA_LIB_DIR="${REINS_LLAMA_LIB_DIR}")
-  target_link_libraries(reins_llama PUBLIC reins_engine deps::llama Threads::Threads)
+  target_link_libraries(reins_llama PUBLIC reins_engine deps::llama Threads::Threads ${CMAKE_DL_LIBS})
 
   add_subdirectory(src/chat)
   add_subdirectory(src/server)
   add_subdirectory(src/cli)
+  add_subdirectory(src/llama_sampler)
   add_subdirectory(setup)
 endif()
+
+add_subdirectory(package)
 
 if(REINS_TESTS)
   enable_testing()

@@ -71,11 +71,17 @@ if(REINS_PROGRAM)
                  ../src/cli/bench/workload.c)
   add_reins_test(test_gbnf_agreement peer/test_gbnf_agreement.c)
   add_reins_test(test_schema peer/test_schema.c)
-  foreach(name test_agreement test_gbnf_agreement test_schema)
+  add_reins_test(test_llama_sampler peer/test_llama_sampler.c)
+  target_link_libraries(test_llama_sampler PRIVATE reins_llama_sampler)
+  foreach(name test_agreement test_gbnf_agreement test_schema test_llama_sampler)
     target_compile_definitions(${name} PRIVATE REINS_DEFAULT_MODEL="${REINS_DEFAULT_MODEL}")
     target_link_libraries(${name} PRIVATE reins_llama)
   endforeach()
   target_link_libraries(test_schema PRIVATE reins_chat)
+
+  # tests/cli/test_install.py builds it as a user would. This is for the compiler's warnings.
+  add_executable(example_rewinds ../examples/embed/rewinds.c)
+  target_link_libraries(example_rewinds PRIVATE reins_llama_sampler reins_static deps::llama)
 
   # These are given a model, by tests/cli/test_speculation.py and test_slots.py.
   add_executable(speculation_proof peer/speculation_proof.c peer/recording.c peer/real_model.c)

@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import re
+import signal
 import socket
 import subprocess
 import threading
@@ -111,8 +112,13 @@ class Server(Client):
     def __init__(self, process):
         self.process = process
         self.log = []
+        self.status = 0  # that it is to end with
         self.reader = threading.Thread(target=self.read_log)
         self.reader.start()
+
+    def kill(self):
+        self.status = -signal.SIGKILL
+        self.process.kill()
 
     def read_log(self):
         for line in self.process.stderr:
@@ -142,7 +148,7 @@ def launch(command, env=None):
             server.url = server.logged(r"listening on (\S+)")[1]
             yield server
             process.terminate()
-            assert process.wait(PATIENCE) == 0
+            assert process.wait(PATIENCE) == server.status
         finally:
             process.kill()
             server.reader.join()

@@ -3,6 +3,8 @@
 #include "core/error.h"
 #include "core/slice.h"
 
+#include <dlfcn.h>
+#include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -12,12 +14,26 @@ static ggml_backend_dev_t cpu_device(void) {
     return ggml_backend_dev_by_type(GGML_BACKEND_DEVICE_TYPE_CPU);
 }
 
+/* `way` leads from the folder of the libllama that is loaded. */
+static void load_back_ends(const char *way) {
+    Dl_info found;
+    char folder[PATH_MAX];
+    const char *slash = dladdr(dlsym(RTLD_DEFAULT, "llama_backend_init"), &found)
+                            ? strrchr(found.dli_fname, '/')
+                            : NULL;
+    if (slash) {
+        (void)snprintf(folder, sizeof folder, "%.*s/%s", (int)(slash - found.dli_fname),
+                       found.dli_fname, way);
+        ggml_backend_load_all_from_path(folder);
+    }
+}
+
 /* A build with dynamic back ends has them beside libllama, or once installed in its bin folder.
  * ggml's own search comes last, because it includes the working directory. */
 static void start(void) {
-    ggml_backend_load_all_from_path(REINS_LLAMA_LIB_DIR);
+    load_back_ends(".");
     if (!cpu_device()) {
-        ggml_backend_load_all_from_path(REINS_LLAMA_LIB_DIR "/../bin");
+        load_back_ends("../bin");
     }
     if (!cpu_device()) {
         ggml_backend_load_all();

@@ -133,15 +133,14 @@ static void describe(backend_state *state) {
 static reins_status open_vocabulary(backend_state *state, const llama_backend_request *request,
                                     reins_error *error) {
     TRY(model_load(&state->model, request, error));
-    text_tokenizer *tokenizer = &state->tokenizer;
-    tokenizer->vocab = llama_model_get_vocab(state->model.llama);
-    TRY(pieces_read(&tokenizer->table, tokenizer->vocab, error));
     state->vocab =
-        reins_vocab_new(tokenizer->table.pieces.at, (int32_t)tokenizer->table.pieces.count,
-                        tokenizer_spell, tokenizer, error);
+        tokenizer_open(&state->tokenizer, llama_model_get_vocab(state->model.llama), error);
+    if (!state->vocab) {
+        return error->status;
+    }
     state->table.vocab = state->vocab;
     describe(state);
-    return state->vocab ? REINS_OK : error->status;
+    return REINS_OK;
 }
 
 static reins_status allocate_batch(backend_state *state, reins_error *error) {

@@ -223,8 +223,8 @@ reins_status tokenizer_append(const text_tokenizer *self, slice text, unsigned h
     return status;
 }
 
-int32_t tokenizer_spell(void *user, const char *text, size_t size, reins_token *tokens,
-                        int32_t capacity) {
+static int32_t spell(void *user, const char *text, size_t size, reins_token *tokens,
+                     int32_t capacity) {
     token_list list = {0};
     bool fits = tokenizer_append(user, (slice){text, size}, 0, &list, NULL) == REINS_OK &&
                 (int64_t)list.count <= capacity;
@@ -233,4 +233,13 @@ int32_t tokenizer_spell(void *user, const char *text, size_t size, reins_token *
     }
     array_free(&list);
     return fits ? (int32_t)list.count : -1;
+}
+
+reins_vocab *tokenizer_open(text_tokenizer *self, const struct llama_vocab *vocab,
+                            reins_error *error) {
+    self->vocab = vocab;
+    return pieces_read(&self->table, vocab, error) == REINS_OK
+               ? reins_vocab_new(self->table.pieces.at, (int32_t)self->table.pieces.count, spell,
+                                 self, error)
+               : NULL;
 }

@@ -10,12 +10,13 @@ typedef struct {
     piece_table table;
 } text_tokenizer;
 
+/* Fills a zeroed `self`, whose table needs freeing even after a failure. Returns a vocabulary that
+ * spells with it, so that it must stay where it is; or NULL. */
+reins_vocab *tokenizer_open(text_tokenizer *self, const struct llama_vocab *vocab,
+                            reins_error *error);
+
 /* As a back end's `tokenize`. On failure `tokens` holds what it held before. */
 reins_status tokenizer_append(const text_tokenizer *self, slice text, unsigned how,
                               token_list *tokens, reins_error *error);
-
-/* A reins_tokenizer, whose `user` is a text_tokenizer. */
-int32_t tokenizer_spell(void *user, const char *text, size_t size, reins_token *tokens,
-                        int32_t capacity);
 
 #endif
