@@ -154,8 +154,9 @@ static reins_status allocate_batch(backend_state *state, reins_error *error) {
 }
 
 /* A GPU needs the whole of `-ub` to be busy, all the more with weights in host memory. A CPU gains
- * little past a hundred tokens or so, and would keep a new request waiting for the rest. */
-static int32_t served_chunk_size(const backend_state *state, const reins_options *options) {
+ * little past a hundred tokens or so, and would keep a new request, or Ctrl-C in a chat, waiting
+ * for the rest. */
+static int32_t chunk_size(const backend_state *state, const reins_options *options) {
     enum { CPU_CHUNK = 256 };
     int32_t whole = (int32_t)llama_n_ubatch(state->context);
     bool takes_whole = state->model.gpus.count > 0 || options->given[OPT_ubatch_size];
@@ -168,8 +169,7 @@ static void describe_batches(backend_state *state, const llama_backend_request *
     /* A recurrent state takes the same room at any length. */
     table->shares_context = state->is_unified && !llama_model_is_recurrent(model);
     table->splits_uneven = !table->shares_context || llama_model_is_hybrid(model);
-    table->chunk_size =
-        request->is_served ? served_chunk_size(state, request->options) : table->batch_size;
+    table->chunk_size = chunk_size(state, request->options);
     table->token_cost = model_token_cost(&state->model);
 }
 

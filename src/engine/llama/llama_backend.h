@@ -18,6 +18,8 @@ typedef struct {
     const volatile sig_atomic_t *interrupted;
     /* Gets what a user should know, a line at a time: the context chosen, a slow build. */
     void (*note)(const char *message);
+    /* Gets the share of the weights that is read, whenever its percentage changes. May be NULL. */
+    void (*progress)(float share);
 } llama_backend_request;
 
 /* A file that is missing, cut short or no model is REINS_ERROR_INPUT, and so is a bad option. */

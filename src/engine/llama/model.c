@@ -9,9 +9,18 @@
 #include <math.h>
 #include <stdio.h>
 
-static bool keep_loading(float progress, void *interrupted) {
-    (void)progress;
-    return !is_interrupted(interrupted);
+typedef struct {
+    const llama_backend_request *request;
+    int percent; /* the last one told, or -1 */
+} loading;
+
+static bool keep_loading(float share, void *user) {
+    loading *self = user;
+    if (self->request->progress && (int)(100 * share) != self->percent) {
+        self->percent = (int)(100 * share);
+        self->request->progress(share);
+    }
+    return !is_interrupted(self->request->interrupted);
 }
 
 /* libllama's reason doesn't say where an option is at fault, as with a bad pattern. */
@@ -72,7 +81,9 @@ static reins_status read_file(loaded_model *self, const llama_backend_request *r
     struct llama_model_params params = self->placement.params;
     params.kv_overrides = self->metadata.overrides.at;
     params.progress_callback = keep_loading;
-    params.progress_callback_user_data = (void *)request->interrupted;
+    loading told = {request, -1};
+    params.progress_callback_user_data = &told;
+    keep_loading(0, &told); /* libllama first calls once the file is mapped, which can take long */
     log_forget();
     self->llama = llama_model_load_from_file(request->path, params);
     if (!self->llama) {
