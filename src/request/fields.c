@@ -59,7 +59,7 @@ static int rank_of(option_id id, const char *name) {
     return rank;
 }
 
-static bool is_empty(const json_t *value) {
+bool field_is_empty(const json_t *value) {
     return json_is_null(value) || (json_is_string(value) && json_string_length(value) == 0) ||
            (json_is_array(value) && json_array_size(value) == 0);
 }
@@ -75,7 +75,7 @@ static reins_status sort_fields(reading *self, field_sink on_other, void *user) 
     json_object_foreach(self->body->root, name, value) {
         bool negates = false;
         option_id id = name[0] == '-' ? OPTION_NONE : option_find(slice_of(name), &negates);
-        if (id != OPTION_NONE && names_file(id) && !is_empty(value)) {
+        if (id != OPTION_NONE && names_file(id) && !field_is_empty(value)) {
             return error_input(self->error, "%.80s: a request can't name a file; send its contents",
                                name);
         }
@@ -83,12 +83,34 @@ static reins_status sort_fields(reading *self, field_sink on_other, void *user) 
             if (strcmp(name, "banned_tokens") != 0) {
                 on_other(user, name);
             }
-        } else if (!is_empty(value) &&
+        } else if (!field_is_empty(value) &&
                    (!self->of[id].name || rank_of(id, name) < self->of[id].rank)) {
             self->of[id] = (field){name, value, rank_of(id, name), negates};
         }
     }
     return REINS_OK;
+}
+
+const char *field_overruling(const json_t *root, const char *name) {
+    bool negates = false;
+    option_id id = name[0] == '-' ? OPTION_NONE : option_find(slice_of(name), &negates);
+    const json_t *own = json_object_get(root, name);
+    if (!field_is_option(id) || field_is_empty(own)) {
+        return NULL;
+    }
+    field best = {0};
+    const char *other;
+    json_t *value;
+    json_object_foreach((json_t *)root, other, value) {
+        if (!field_is_empty(value) && rank_of(id, other) < (best.name ? best.rank : INT32_MAX) &&
+            other[0] != '-' && option_find(slice_of(other), &negates) == id) {
+            best = (field){.name = other, .value = value, .rank = rank_of(id, other)};
+        }
+    }
+    bool agrees = json_is_number(own) && json_is_number(best.value)
+                      ? json_number_value(own) == json_number_value(best.value)
+                      : json_equal(own, best.value);
+    return agrees ? NULL : best.name;
 }
 
 /* ---- Values ---- */
@@ -178,9 +200,6 @@ static reins_status settle_constraint(reading *self) {
     if (schema->name && self->of[OPT_grammar].name) {
         return error_input(self->error, "give either grammar or json_schema, not both");
     }
-    if (schema->name || self->of[OPT_grammar].name) {
-        unset_range(self->options, OPT_grammar, OPT_json_schema_file);
-    }
     return REINS_OK;
 }
 
@@ -211,23 +230,34 @@ static bool adds_to_defaults(option_id id) {
            id == OPT_banned_regex_case_insensitive || id == OPT_logit_bias;
 }
 
-/* Takes away the defaults that the request replaces. */
-static reins_status make_way(reading *self) {
-    const field *of = self->of;
+void fields_make_way(reins_options *options, const bool given[OPTION_COUNT]) {
     for (option_id id = 0; id < OPTION_COUNT; id++) {
-        if (adds_to_defaults(id) ? !options_on(self->options, OPT_inherit_bans)
-                                 : of[id].name && option_table[id].type == OPTION_LIST) {
+        if (given[id] && option_table[id].type == OPTION_LIST && !adds_to_defaults(id)) {
+            options_unset(options, id);
+        }
+        if (given[id] && id >= OPT_grammar && id <= OPT_json_schema_file) {
+            unset_range(options, OPT_grammar, OPT_json_schema_file);
+        }
+    }
+    if (given[OPT_allowlist_unicode_rule] || given[OPT_allowlist_keyword]) {
+        options_unset(options, OPT_allowlist_unicode_rule);
+        options_unset(options, OPT_allowlist_keyword);
+    }
+    if (given[OPT_spec_type]) {
+        unset_range(options, OPT_spec_type, option_group_of(OPT_spec_type)[1].first - 1);
+    }
+}
+
+static reins_status make_way(reading *self) {
+    TRY(settle_constraint(self));
+    bool given[OPTION_COUNT];
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
+        given[id] = self->of[id].name != NULL;
+        if (adds_to_defaults(id) && !options_on(self->options, OPT_inherit_bans)) {
             options_unset(self->options, id);
         }
     }
-    if (of[OPT_allowlist_unicode_rule].name || of[OPT_allowlist_keyword].name) {
-        options_unset(self->options, OPT_allowlist_unicode_rule);
-        options_unset(self->options, OPT_allowlist_keyword);
-    }
-    if (of[OPT_spec_type].name) {
-        unset_range(self->options, OPT_spec_type, option_group_of(OPT_spec_type)[1].first - 1);
-    }
-    TRY(settle_constraint(self));
+    fields_make_way(self->options, given);
     return merge_variables(self);
 }
 
