@@ -63,7 +63,7 @@ int main(void) {
                 separator = ", ";
             }
         }
-        printf("%s", group->commands & IN_REQUESTS ? ", and requests" : "");
+        printf("%s", group->commands & IN_REQUESTS ? ", requests and presets" : "");
         puts(
             ".\n\n| name | aliases | value | default | meaning |\n| --- | --- | --- | --- | --- |");
         for (option_id id = group->first; id < group[1].first; id++) {

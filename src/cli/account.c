@@ -1,6 +1,8 @@
 #include "cli/account.h"
 
-#include "core/array.h"
+#include "chat/fields.h"
+#include "cli/report.h"
+#include "cli/terminal.h"
 #include "core/utf8.h"
 
 #include <jansson.h>
@@ -9,22 +11,21 @@
 
 enum { TOKEN_COLUMN = 20 };
 
-static int number_in(const json_t *object, const char *key) {
-    return (int)json_integer_value(json_object_get(object, key));
-}
-
 static const char *string_in(const json_t *object, const char *key) {
     const char *value = json_string_value(json_object_get(object, key));
     return value ? value : "";
 }
 
 /* Returns the width that it took. */
-static int print_quoted(const json_t *object, const char *key) {
+static int print_text(slice text) {
     char shown[256];
-    utf8_printable(string_in(object, key), json_string_length(json_object_get(object, key)), shown,
-                   sizeof shown);
+    utf8_printable(text.bytes, text.size, shown, sizeof shown);
     printf("\"%s\"", shown);
     return (int)utf8_length(shown, strlen(shown)) + 2;
+}
+
+static int print_quoted(const json_t *object, const char *key) {
+    return print_text(string_of(json_object_get(object, key)));
 }
 
 static void print_adjustment(const json_t *change) {
@@ -57,6 +58,7 @@ static void print_in_force(json_t *event, int width) {
     }
     if (json_object_get(event, "forced")) {
         printf("%*sthe budget forces token %d", gap, "", number_in(event, "forced"));
+        gap = 2;
     }
     if (json_object_get(event, "allowlist")) {
         printf("%*sallowlist %d", gap, "", number_in(event, "allowlist"));
@@ -90,7 +92,10 @@ void account_event(void *user, const char *json, size_t size) {
     int position = number_in(event, "pos");
     if (strcmp(kind, "token") == 0) {
         printf("%5d %7d  ", position, number_in(event, "id"));
-        print_in_force(event, print_quoted(event, "text"));
+        terminal_style(stdout, style_of_phase(number_in(event, "phase")));
+        int width = print_quoted(event, "text");
+        terminal_style(stdout, STYLE_PLAIN);
+        print_in_force(event, width);
         if (json_object_get(event, "finish")) {
             printf("-- generation would end here (%s)\n", string_in(event, "finish"));
         }
@@ -98,10 +103,13 @@ void account_event(void *user, const char *json, size_t size) {
         printf("%5d %7s  ", position, "");
         print_in_force(event, printf("(next)"));
     } else if (strcmp(kind, "phase") == 0) {
+        terminal_style(stdout, style_of_phase(number_in(event, "phase")));
         printf("-- phase %d, by the exit on line %d\n", number_in(event, "phase"),
                number_in(event, "line"));
+        terminal_style(stdout, STYLE_PLAIN);
     } else if (strcmp(kind, "rewind") == 0) {
         const char *by = string_in(event, "by");
+        terminal_style(stdout, STYLE_RED);
         printf("-- ");
         print_quoted(event, "match");
         printf(" is %s: generation would rewind to %d\n",
@@ -109,6 +117,66 @@ void account_event(void *user, const char *json, size_t size) {
                : strcmp(by, "seqrep") == 0 ? "a repeat"
                                            : "past the reasoning budget",
                position);
+        terminal_style(stdout, STYLE_PLAIN);
     }
     json_decref(event);
+}
+
+/* ---- What never happened ---- */
+
+/* Phases count from 0 here, and from 1 for the reader. */
+static void print_exit(const script *source, int32_t phase) {
+    enum { WORDS_SHOWN = 8 };
+    span exits = source->phases.at[phase].exits;
+    uint32_t shown = MIN(span_size(exits), WORDS_SHOWN);
+    for (uint32_t i = 0; i < shown; i++) {
+        printf("%s", i == 0 ? "" : i + 1 == span_size(exits) ? " or " : ", ");
+        print_text(string_list_get(&source->texts, exits.first + i));
+    }
+    if (shown < span_size(exits)) {
+        printf(" or %u more", span_size(exits) - shown);
+    }
+    printf(" (%sline %d)", source->phases.at[phase].jumps ? "a jump, " : "",
+           script_exit_line(source, phase));
+}
+
+static void print_unreached(const script *source, int32_t phase) {
+    printf("  ");
+    terminal_style(stdout, style_of_phase(phase + 1));
+    printf("phase %d", phase + 1);
+    terminal_style(stdout, STYLE_PLAIN);
+    printf(" was waiting for ");
+    print_exit(source, phase - 1);
+}
+
+void account_end(const script_cursor *where) {
+    const script *source = where->script;
+    const phase_event *events = where->phases.at;
+    const phase_event *now = array_last(&where->phases);
+    int32_t count = (int32_t)source->phases.count;
+    size_t reached = 1;
+    for (const phase_event *each = events + 1; each <= now; each++) {
+        reached += each->phase != each[-1].phase;
+    }
+    if (count > 1) {
+        printf("\nThe text ends in phase %d of %d. %s\n", now->phase + 1, count,
+               reached == (size_t)count ? "Every phase was reached." : "Never reached:");
+    }
+    for (const phase_event *each = events + 1; each <= now; each++) {
+        for (int32_t phase = each[-1].phase + 1; phase < each->phase; phase++) {
+            print_unreached(source, phase);
+            printf(", but the jump on line %d came first\n",
+                   script_exit_line(source, each->phase - 1));
+        }
+    }
+    for (int32_t phase = now->phase + 1; phase < count; phase++) {
+        print_unreached(source, phase);
+        if (phase - 1 == now->exit_of) {
+            printf(", which has come, but waits for phase %d to finish a forced phrase",
+                   now->phase + 1);
+        } else if (phase - 1 > now->phase && !source->phases.at[phase - 1].jumps) {
+            printf(" in phase %d", phase);
+        }
+        (void)putchar('\n');
+    }
 }

@@ -13,22 +13,23 @@ typedef struct {
 static void print_finding(void *user, const reins_error *finding) {
     tally *found = user;
     found->count++;
-    report_finding(stdout, found->call->script_path, finding);
+    invocation_report(found->call, stdout, finding);
 }
 
 static reins_status check_options(const invocation *call, const reins_vocab *vocab) {
     tally found = {call, 0};
     reins_status status = reins_check(vocab, call->options, print_finding, &found);
     (void)fflush(stdout);
-    if (found.count == 0) {
-        report("%s: no mistakes found", call->script_path ? call->script_path : "the rules");
+    const char *name = call->script_path ? call->script_path : call->preset.path;
+    if (found.count == 0 && (call->script_path || call->preset.warning_count == 0)) {
+        report("%s: no mistakes found", name ? name : "the rules");
     }
     return status;
 }
 
 static reins_status check_all(invocation *call, const reins_vocab *vocab, reins_error *error) {
     reins_status worst = REINS_OK;
-    if (call->script_path || call->operands.count == 0) {
+    if (call->options->given[OPT_script] || call->operands.count == 0) {
         worst = check_options(call, vocab);
     }
     for (size_t i = 0; i < call->operands.count; i++) {
@@ -55,8 +56,10 @@ static bool has_rules(const reins_options *options) {
 static reins_status load_and_check(invocation *call, grammar_choice *chosen, session *loaded,
                                    reins_error *error) {
     const bool *given = call->options->given;
-    TRY(grammar_choice_read(chosen, call->options, error));
-    if (call->operands.count == 0 && !has_rules(call->options) && !chosen->name) {
+    TRY(preset_load(&call->preset, call->options, stdout, error));
+    TRY(grammar_choice_read(chosen, call, error));
+    if (call->operands.count == 0 && !has_rules(call->options) && !chosen->name &&
+        !given[OPT_preset]) {
         return error_input(error, "nothing to check: name a script, as in `reins check my.txt`");
     }
     TRY(template_source_read(call->options, error));
@@ -64,6 +67,8 @@ static reins_status load_and_check(invocation *call, grammar_choice *chosen, ses
     if (with_model) {
         TRY(session_open_model(loaded, call, true, error));
         TRY(grammar_choice_compile(chosen, loaded->model->vocab, error));
+    } else {
+        TRY(preset_add_biases(&call->preset, call->options, NULL, error));
     }
     TRY(template_source_set_tags(call->options, loaded->model, error));
     return check_all(call, with_model ? loaded->model->vocab : NULL, error);

@@ -1,8 +1,10 @@
 /* reins explain */
+#include "chat/fields.h"
 #include "cli/account.h"
 #include "cli/report.h"
 #include "cli/session.h"
 #include "cli/text_file.h"
+#include "core/generation/state.h"
 #include "core/number.h"
 #include "core/slice.h"
 
@@ -64,6 +66,9 @@ static reins_status follow(const invocation *call, const reins_rules *rules,
     if (status == REINS_OK) {
         status = reins_generation_explain(generation, error);
     }
+    if (status == REINS_OK && !json) {
+        account_end(&generation->script);
+    }
     reins_generation_free(generation);
     return status;
 }
@@ -72,6 +77,15 @@ reins_status command_explain(invocation *call, reins_error *error) {
     const bool *given = call->options->given;
     if (given[OPT_text] + given[OPT_text_file] + given[OPT_tokens] != 1) {
         return error_input(error, "give one of --text, --text-file and --tokens");
+    }
+    TRY(preset_load(&call->preset, call->options, stderr, error));
+    if (given[OPT_grammar] || given[OPT_json_schema] ||
+        member_of(call->preset.body.root, "response_format")) {
+        preset_leave_out(&call->preset, "grammar json_schema response_format",
+                         "`reins explain` follows no grammar");
+    }
+    for (option_id id = OPT_spec_type; id < option_group_of(OPT_spec_type)[1].first; id++) {
+        preset_withdraw(&call->preset, call->options, id); /* nothing is drafted here */
     }
     session loaded = {0};
     token_list tokens = {0};

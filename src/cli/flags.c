@@ -36,7 +36,8 @@ static bool is_serving(const invocation *call) {
 }
 
 static bool is_taken(const invocation *call, option_id id) {
-    return id != OPTION_NONE && (option_group_of(id)->commands & call->command->bit);
+    return id == OPT_help ||
+           (id != OPTION_NONE && (option_group_of(id)->commands & call->command->bit));
 }
 
 /* Only `serve` knows other servers' flags. It also says that --jinja changes nothing. */
@@ -206,8 +207,13 @@ static reins_status read_environment(const invocation *call, flag_list *flags, r
 reins_status flags_load_script(invocation *call, const char *path, reins_error *error) {
     buffer source = {0};
     reins_status status = file_read(path, &source, error);
+    if (status == REINS_OK && slice_ends_with(slice_of(path), ".json") &&
+        source.at[strspn(source.at, "\uFEFF \t\r\n")] == '{') {
+        status = error_input(error, "%s is JSON, not a script; give a preset with --preset", path);
+    }
     if (status == REINS_OK) {
         call->script_path = path;
+        call->preset.gave[OPT_script] = false;
         status = options_set(call->options, OPT_script, (slice){source.at, source.count}, error);
     }
     array_free(&source);
@@ -237,6 +243,9 @@ static reins_status apply_flag(invocation *call, flag given, reins_error *error)
     if (traits & FLAG_READS_FILE) {
         return call->script_path ? error_input(error, "there can be only one script")
                                  : flags_load_script(call, given.value, error);
+    }
+    if (given.id == OPT_preset && call->options->given[OPT_preset]) {
+        return error_input(error, "there can be only one preset");
     }
     if ((traits & FLAG_TAKES_ESCAPES) && options_on(call->options, OPT_escape)) {
         return set_unescaped(call->options, given, error);

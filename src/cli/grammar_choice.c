@@ -2,7 +2,6 @@
 
 #include "chat/schema.h"
 #include "cli/report.h"
-#include "cli/session.h"
 #include "cli/text_file.h"
 #include "core/gbnf/gbnf.h"
 
@@ -44,6 +43,12 @@ static reins_status reported(const grammar_choice *self, reins_status status, re
     if (status != REINS_ERROR_INPUT) {
         return status;
     }
+    if (self->from) {
+        reins_error cause = *error;
+        return cause.line > 0 ? error_input(error, "%s, line %d, column %d: %s", self->name,
+                                            cause.line, cause.column, cause.message)
+                              : error_input(error, "%s: %s", self->name, cause.message);
+    }
     if (error->line > 0) {
         report_finding(stderr, self->name, error);
     } else {
@@ -54,8 +59,8 @@ static reins_status reported(const grammar_choice *self, reins_status status, re
 
 static reins_status load(grammar_choice *self, const source_option *given, const char *value,
                          reins_error *error) {
-    self->name = given->is_file ? value : given->flag;
-    self->is_schema = given->is_schema;
+    self->name = given->is_file ? value : self->from ? option_table[given->id].name : given->flag;
+    self->kind = given->is_schema ? CONSTRAINT_SCHEMA : CONSTRAINT_GBNF;
     if (given->is_file) {
         TRY(text_file_read(value, &self->source, error));
     } else if (!buffer_append(&self->source, value, strlen(value))) {
@@ -67,21 +72,39 @@ static reins_status load(grammar_choice *self, const source_option *given, const
     return REINS_OK;
 }
 
-reins_status grammar_choice_read(grammar_choice *self, const reins_options *options,
-                                 reins_error *error) {
+reins_status grammar_choice_read(grammar_choice *self, invocation *call, reins_error *error) {
+    reins_options *options = call->options;
     const source_option *given = NULL;
     TRY(find_given(options, &given, error));
     if (!given) {
         return REINS_OK;
     }
     const char *value = options_text(options, given->id);
+    self->from = call->preset.gave[given->id] ? &call->preset : NULL;
     TRY(load(self, given, value, error));
-    reins_status status = (self->is_schema ? schema_check : gbnf_check)(source_of(self), error);
-    if (status == REINS_ERROR_INPUT && !given->is_file && access(value, F_OK) == 0) {
+    reins_status status = (given->is_schema ? schema_check : gbnf_check)(source_of(self), error);
+    if (status == REINS_ERROR_INPUT && !given->is_file && !self->from && access(value, F_OK) == 0) {
         return error_input(error, "%s takes the text itself; for the file %s, use %s-file",
                            given->flag, value, given->flag);
     }
-    return reported(self, status, error);
+    TRY(reported(self, status, error));
+    return options_set(options, given->is_schema ? OPT_json_schema : OPT_grammar, source_of(self),
+                       error);
+}
+
+reins_status grammar_choice_follow(grammar_choice *self, const exchange *chat, const preset *from,
+                                   reins_error *error) {
+    bool has_tools = chat->kind >= CONSTRAINT_CALLS;
+    if (!has_tools && (self->name || chat->kind == CONSTRAINT_NONE)) {
+        return REINS_OK;
+    }
+    self->name = has_tools ? "tools" : "response_format";
+    self->from = from;
+    self->kind = chat->kind;
+    self->source.count = 0;
+    return buffer_append(&self->source, chat->constraint.at, chat->constraint.count)
+               ? REINS_OK
+               : error_memory(error);
 }
 
 reins_status grammar_choice_compile(grammar_choice *self, const reins_vocab *vocab,
@@ -94,8 +117,7 @@ reins_status grammar_choice_compile(grammar_choice *self, const reins_vocab *voc
         return error_memory(error);
     }
     reins_status status =
-        constraint_compile(self->compiler, self->is_schema ? CONSTRAINT_SCHEMA : CONSTRAINT_GBNF,
-                           source_of(self), &self->compiled, error);
+        constraint_compile(self->compiler, self->kind, source_of(self), &self->compiled, error);
     return reported(self, status, error);
 }
 

@@ -26,6 +26,18 @@ const char *default_of(option_id id, char out[NUMBER_TEXT_MAX]) {
     return out;
 }
 
+const char *remark_of(option_id id, char out[REMARK_BYTES_MAX]) {
+    char text[NUMBER_TEXT_MAX];
+    const char *value = default_of(id, text);
+    if (value[0] != '\0') {
+        (void)snprintf(out, REMARK_BYTES_MAX, "(default: %s)", value);
+    } else {
+        (void)snprintf(out, REMARK_BYTES_MAX, "%s",
+                       option_table[id].type == OPTION_LIST ? "(repeatable)" : "");
+    }
+    return out;
+}
+
 /* Prints words from `column` on, wrapping them, and returns the column after them. */
 static int print_wrapped(int column, const char *text) {
     slice rest = slice_of(text);
@@ -50,10 +62,8 @@ static void print_option(option_id id) {
         column = printf("\n") - 1;
     }
     column = print_wrapped(column + printf("%*s", HELP_COLUMN - column, ""), row->help);
-    char value[NUMBER_TEXT_MAX] = "";
-    char remark[2 * NUMBER_TEXT_MAX];
-    (void)snprintf(remark, sizeof remark, "(default: %s)", default_of(id, value));
-    print_wrapped(column, row->type == OPTION_LIST ? "(repeatable)" : value[0] ? remark : "");
+    char remark[REMARK_BYTES_MAX];
+    print_wrapped(column, remark_of(id, remark));
     (void)putchar('\n');
 }
 

@@ -6,8 +6,8 @@
 
 enum { EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_SIGNALLED = 128 };
 
-static const command commands[] = {
-    {"run", COMMAND_RUN, NULL, "generate; the prompt comes from -p, -f or a pipe", command_run},
+const command commands[] = {
+    {"run", COMMAND_RUN, NULL, "generate from -p, -f or a pipe; with no prompt, chat", command_run},
     {"check", COMMAND_CHECK, "FILE...", "report a script's errors and likely mistakes",
      command_check},
     {"explain", COMMAND_EXPLAIN, NULL, "show what the controls would do to a given text",
@@ -15,6 +15,10 @@ static const command commands[] = {
     {"serve", COMMAND_SERVE, NULL, "answer llama-server's and OpenAI's clients over HTTP",
      command_serve},
     {"bench", COMMAND_BENCH, NULL, "time the sampler and the bans beside libllama", command_bench},
+    {"completion", 0, "bash|zsh|fish", "print the script that completes these commands in a shell",
+     command_completion},
+    {"man", 0, NULL, "print the manual page", command_man},
+    {0},
 };
 
 static volatile sig_atomic_t interrupted;
@@ -34,14 +38,20 @@ static void print_usage(FILE *to) {
     (void)fputs("Exact control over what a language model writes.\n\n"
                 "Usage: reins COMMAND [options]\n\n",
                 to);
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        (void)fprintf(to, "  %-9s%s\n", commands[i].name, commands[i].summary);
+    for (const command *each = commands; each->name; each++) {
+        (void)fprintf(to, "  %-12s%s\n", each->name, each->summary);
     }
     (void)fputs("\n`reins COMMAND --help` lists a command's options.\n", to);
 }
 
 static void print_version(void) {
     printf("reins %s\n", reins_version());
+}
+
+void invocation_report(const invocation *call, FILE *to, const reins_error *finding) {
+    if (!preset_report(&call->preset, to, finding)) {
+        report_finding(to, call->script_path, finding);
+    }
 }
 
 static reins_status perform(invocation *call, char **arguments, reins_error *error) {
@@ -51,8 +61,8 @@ static reins_status perform(invocation *call, char **arguments, reins_error *err
     TRY(flags_read(call, arguments, error));
     if (options_on(call->options, OPT_help)) {
         const command *asked = call->command;
-        printf("Usage: reins %s [options]%s%s\n  %s\n", asked->name, asked->operands ? " " : "",
-               asked->operands ? asked->operands : "", asked->summary);
+        printf("Usage: reins %s%s%s%s\n  %s\n", asked->name, asked->bit ? " [options]" : "",
+               asked->operands ? " " : "", asked->operands ? asked->operands : "", asked->summary);
         help_print_options(asked->bit);
     } else if (options_on(call->options, OPT_version)) {
         print_version();
@@ -68,14 +78,15 @@ static int exit_status_of(const command *chosen, char **arguments) {
     reins_error error = {0};
     catch_interrupts();
     reins_status status = perform(&call, arguments, &error);
+    if (!interrupted && status != REINS_OK && error.message[0] != '\0') {
+        invocation_report(&call, stderr, &error);
+    }
+    preset_free(&call.preset);
     reins_options_free(call.options);
     array_free(&call.operands);
     if (interrupted) {
         report("interrupted");
         return EXIT_SIGNALLED + interrupted;
-    }
-    if (status != REINS_OK && error.message[0] != '\0') {
-        report_finding(stderr, call.script_path, &error);
     }
     return status == REINS_OK ? 0 : status == REINS_ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILED;
 }
@@ -85,9 +96,9 @@ int main(int argc, char **argv) {
         print_usage(stderr);
         return EXIT_BAD_INPUT;
     }
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(argv[1], commands[i].name) == 0) {
-            return exit_status_of(&commands[i], argv + 2);
+    for (const command *each = commands; each->name; each++) {
+        if (strcmp(argv[1], each->name) == 0) {
+            return exit_status_of(each, argv + 2);
         }
     }
     if (strcmp(argv[1], "--version") == 0) {

@@ -1,12 +1,13 @@
 #include "cli/report.h"
 
+#include "cli/terminal.h"
 #include "core/slice.h"
 #include "core/utf8.h"
 
 #include <errno.h>
 #include <math.h>
 #include <stdarg.h>
-#include <unistd.h>
+#include <stdatomic.h>
 
 enum { LINE_BYTES = 2048 };
 
@@ -16,7 +17,32 @@ static void put_printable(FILE *to, slice text) {
     (void)fputs(shown, to);
 }
 
+/* The columns that a line of progress takes on the screen. */
+static atomic_int progress_width;
+
+void report_progress(const char *format, ...) {
+    if (!is_terminal(stderr)) {
+        return;
+    }
+    char line[80];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    int screen = terminal_width(stderr); /* a line that wraps can't be erased */
+    int most = screen > 1 ? screen - 1 : (int)sizeof line;
+    progress_width = fprintf(stderr, "\r%-*.*s", progress_width, most, line) - 1;
+}
+
+void report_progress_end(void) {
+    int width = atomic_exchange(&progress_width, 0);
+    if (width > 0) {
+        (void)fprintf(stderr, "\r%*s\r", width, "");
+    }
+}
+
 void report(const char *format, ...) {
+    report_progress_end();
     char line[LINE_BYTES];
     va_list arguments;
     va_start(arguments, format);
@@ -33,6 +59,7 @@ void report_note(const char *message) {
 }
 
 void report_finding(FILE *to, const char *file, const reins_error *finding) {
+    report_progress_end();
     bool placed = finding->line > 0 && file;
     put_printable(to, slice_of(placed ? file : "reins"));
     if (placed) {
@@ -42,8 +69,13 @@ void report_finding(FILE *to, const char *file, const reins_error *finding) {
                   finding->message);
 }
 
+reins_status already_reported(reins_error *error, reins_status status) {
+    *error = (reins_error){.status = status};
+    return status;
+}
+
 void print_model_text(FILE *to, slice text) {
-    bool terminal = isatty(fileno(to));
+    bool terminal = is_terminal(to);
     for (size_t at = 0; terminal && at < text.size;) {
         size_t start = at;
         int32_t character = utf8_next(text.bytes, &at);
@@ -64,17 +96,29 @@ json_t *figure_of(double value) {
 }
 
 void write_event(void *file, const char *json, size_t size) {
-    (void)fwrite(json, 1, size, file);
+    /* JSON may hold U+0080 to U+009F as they are, and some terminals obey them. */
+    slice rest = {json, size};
+    for (const char *lead; (lead = memchr(rest.bytes, 0xC2, rest.size));) {
+        size_t before = (size_t)(lead - rest.bytes);
+        bool is_control = (uint8_t)lead[1] < 0xA0;
+        (void)fwrite(rest.bytes, 1, is_control ? before : before + 2, file);
+        if (is_control) {
+            (void)fprintf(file, "\\u%04X", (uint8_t)lead[1]);
+        }
+        rest = slice_from(rest, before + 2);
+    }
+    (void)fwrite(rest.bytes, 1, rest.size, file);
     (void)fputc('\n', file);
 }
 
 reins_status print_json(json_t *value, reins_error *error) {
-    if (!value) {
+    char *text = json_dumps(value, JSON_REAL_PRECISION(6));
+    json_decref(value);
+    if (!text) {
         return error_memory(error);
     }
-    (void)json_dumpf(value, stdout, JSON_REAL_PRECISION(6));
-    (void)putchar('\n');
-    json_decref(value);
+    write_event(stdout, text, strlen(text));
+    free(text);
     return check_written(stdout, "the output", error);
 }
 

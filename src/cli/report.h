@@ -12,8 +12,15 @@
 PRINTF_LIKE(1, 2) void report(const char *format, ...);
 void report_note(const char *message);
 
+/* A line that the next one replaces, and any other report erases. Only a terminal gets it. */
+PRINTF_LIKE(1, 2) void report_progress(const char *format, ...);
+void report_progress_end(void);
+
 /* An error or a warning, as `file:line:column: error: message` where it has a place in `file`. */
 void report_finding(FILE *to, const char *file, const reins_error *finding);
+
+/* For an error that has been reported: keeps the status, and empties the message. */
+reins_status already_reported(reins_error *error, reins_status status);
 
 /* A model's text. On a terminal, control characters other than newline and tab
  * are shown and not obeyed. */
@@ -24,6 +31,11 @@ json_t *figure_of(double value);
 
 /* A reins_trace_sink that writes JSON Lines to the FILE that `file` is. */
 void write_event(void *file, const char *json, size_t size);
+
+/* A whole number of an event, or 0. */
+static inline int number_in(const json_t *event, const char *key) {
+    return (int)json_integer_value(json_object_get(event, key));
+}
 
 /* Prints a value on one line of standard output, and releases it. */
 reins_status print_json(json_t *value, reins_error *error);

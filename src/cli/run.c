@@ -1,78 +1,18 @@
 /* reins run */
-#include "cli/grammar_choice.h"
+#include "chat/template_choice.h"
+#include "cli/chat.h"
 #include "cli/prompt.h"
 #include "cli/report.h"
-#include "cli/session.h"
-#include "cli/summary.h"
-#include "engine/engine.h"
+#include "core/slice.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/stat.h>
 
 typedef struct {
-    invocation *call;
-    session loaded;
-    grammar_choice grammar;
+    answerer writer;
+    prompt_source source;
+    turn talk;
     token_list prompt;
-    engine engine;
-    FILE *trace;
-    buffer text, reasoning;
-    bool line_is_open; /* on the screen */
-    bool text_lost;    /* memory ran out */
 } run;
-
-/* The result is the answer, or for a raw prompt everything. The rest goes to standard error. */
-static void take_text(void *user, slice text, reins_part part) {
-    run *self = user;
-    bool is_result = part == REINS_PART_ANSWER || part == REINS_PART_CALL ||
-                     options_on(self->call->options, OPT_raw);
-    self->text_lost |=
-        (is_result && !buffer_append(&self->text, text.bytes, text.size)) ||
-        (part == REINS_PART_REASONING && !buffer_append(&self->reasoning, text.bytes, text.size));
-    if (!options_on(self->call->options, OPT_json)) {
-        print_model_text(is_result ? stdout : stderr, text);
-        self->line_is_open = text.bytes[text.size - 1] != '\n';
-    }
-}
-
-static void take_event(void *user, const char *json, size_t size) {
-    write_event(((run *)user)->trace, json, size);
-}
-
-static reins_status conclude(const run *self, const job *done, reins_error *error) {
-    const reins_options *options = self->call->options;
-    bool failed = done->error.status != REINS_OK && !*self->call->interrupted;
-    if (self->text_lost) {
-        return error_memory(error);
-    }
-    if (options_on(options, OPT_json)) {
-        TRY(print_json(summary_json(done, options, &self->text, &self->reasoning,
-                                    failed ? done->error.message : NULL),
-                       error));
-    } else {
-        /* End the line for the eye, without adding to the text that a pipe gets. */
-        if (self->line_is_open) {
-            (void)fputc('\n', stderr);
-        }
-        summary_print(done);
-    }
-    if (done->small.error.status != REINS_OK && !*self->call->interrupted) {
-        report("warning: the draft model was given up on: %s", done->small.error.message);
-    }
-    if (done->finish == REINS_FINISH_LENGTH &&
-        done->tokens.count == (size_t)self->loaded.model->context_size) {
-        report("the context of %zu tokens is full; -c makes it larger", done->tokens.count);
-    }
-    if (failed) {
-        return error_failed(error, "%s", done->error.message);
-    }
-    if (done->finish == REINS_FINISH_DEAD_END) {
-        return summary_dead_end(done, error);
-    }
-    return self->trace ? check_written(self->trace, options_text(options, OPT_trace), error)
-                       : REINS_OK;
-}
 
 static bool is_file(const char *path, const struct stat *file) {
     struct stat other;
@@ -98,66 +38,81 @@ static reins_status check_trace_path(const invocation *call, reins_error *error)
                     : REINS_OK;
 }
 
-static void note_what_wont_show(const run *self) {
-    const reins_options *options = self->call->options;
-    if (!self->loaded.model->can_rewind) {
-        report("warning: this model can't take tokens back, so drafting is off, and a ban masks "
-               "the token that would complete it");
+static reins_status tokenize(run *self, slice text, reins_error *error) {
+    TRY(prompt_tokenize(self->writer.loaded.model, text, &self->prompt, error));
+    return options_on(self->writer.call->options, OPT_verbose_prompt)
+               ? prompt_show(text, &self->prompt, error)
+               : REINS_OK;
+}
+
+static reins_status answer_raw(run *self, reins_error *error) {
+    invocation *call = self->writer.call;
+    reins_options *options = call->options;
+    backend *model = self->writer.loaded.model;
+    preset_leave_out(&call->preset, PRESET_CHAT_FIELDS, "the prompt is raw");
+    preset_withdraw(&call->preset, options, OPT_chat_template_kwargs);
+    TRY(turn_do_without(options, model->vocab, error));
+    if (self->source == PROMPT_GIVEN && !options->given[OPT_special]) {
+        options->number[OPT_special] = 1;
     }
-    if (options_on(options, OPT_n_probs) && !options_on(options, OPT_json) &&
-        !options->given[OPT_trace]) {
-        report("warning: probabilities show only with --json or --trace");
+    TRY(answerer_prepare(&self->writer, NULL, error));
+    TRY(self->source == PROMPT_GIVEN ? tokenize(self, options_slice(options, OPT_prompt), error)
+                                     : prompt_tokenize_preset(call, model, &self->prompt, error));
+    return answerer_write(&self->writer, &self->prompt, NULL, NULL, error);
+}
+
+static reins_status answer_turn(run *self, reins_error *error) {
+    reins_options *options = self->writer.call->options;
+    const exchange *composed = &self->talk.composed;
+    bool is_given = self->source == PROMPT_GIVEN;
+    TRY(is_given ? turn_add(&self->talk, "user", options_slice(options, OPT_prompt), error)
+                 : REINS_OK);
+    TRY(turn_compose(&self->talk, options, error));
+    TRY(answerer_prepare(&self->writer, composed, error));
+    TRY(tokenize(self, (slice){composed->prompt.at, composed->prompt.count}, error));
+    return answerer_write(&self->writer, &self->prompt,
+                          is_given && !composed->format ? NULL : composed, NULL, error);
+}
+
+static reins_status do_without_template(const run *self, reins_error *error) {
+    if (self->source != PROMPT_GIVEN) {
+        return error_input(error,
+                           "%s a chat template, and this model has none; give one with "
+                           "--chat-template-file, or a prompt with -p",
+                           self->source == PROMPT_TYPED ? "a chat needs" : "messages need");
     }
+    report("this model has no chat template, so the prompt runs raw");
+    self->writer.call->options->number[OPT_raw] = 1;
+    return REINS_OK;
 }
 
 static reins_status generate(run *self, reins_error *error) {
-    reins_options *options = self->call->options;
-    TRY(check_trace_path(self->call, error));
-    TRY(grammar_choice_read(&self->grammar, options, error));
-    TRY(prompt_read(self->call, error));
-    TRY(session_open(&self->loaded, self->call, false, error));
-    TRY(grammar_choice_compile(&self->grammar, self->loaded.model->vocab, error));
-    TRY(prompt_tokenize(self->call, self->loaded.model, &self->prompt, error));
-    if (options_on(options, OPT_raw) && !options->given[OPT_special]) {
-        options->number[OPT_special] = 1;
+    invocation *call = self->writer.call;
+    reins_options *options = call->options;
+    session *loaded = &self->writer.loaded;
+    TRY(check_trace_path(call, error));
+    TRY(turn_check(options, error));
+    TRY(preset_load(&call->preset, options, stderr, error));
+    TRY(grammar_choice_read(&self->writer.grammar, call, error));
+    TRY(prompt_read(call, &self->source, error));
+    loaded->is_for_chat = self->source == PROMPT_TYPED;
+    TRY(session_load(loaded, call, false, error));
+    if (!options_on(options, OPT_raw) && template_source(options, loaded->model).size == 0) {
+        TRY(do_without_template(self, error));
     }
-    note_what_wont_show(self);
-
-    const char *trace_path = options_text(options, OPT_trace);
-    job_request request = {.rules = self->loaded.rules,
-                           .options = options,
-                           .prompt = &self->prompt,
-                           .on_text = take_text,
-                           .on_trace = trace_path ? take_event : NULL,
-                           .user = self,
-                           .grammar = self->grammar.compiled};
-    job *running;
-    TRY(engine_init(&self->engine, self->loaded.model, self->loaded.draft_model, error));
-    TRY(engine_start(&self->engine, &request, &running, error));
-    /* Opened last, so that a run that can't start leaves an earlier trace as it is. */
-    self->trace = trace_path ? fopen(trace_path, "w") : NULL;
-    if (trace_path && !self->trace) {
-        return error_input(error, "can't write %s: %s", trace_path, strerror(errno));
+    if (options_on(options, OPT_raw)) {
+        return answer_raw(self, error);
     }
-    while (engine_step(&self->engine)) {
-        if (*self->call->interrupted || ferror(stdout)) {
-            engine_cancel(running);
-        }
-    }
-    return conclude(self, running, error);
+    TRY(turn_begin(&self->talk, call, loaded->model, self->source == PROMPT_OF_MESSAGES, error));
+    return self->source == PROMPT_TYPED ? chat_hold(&self->writer, &self->talk, error)
+                                        : answer_turn(self, error);
 }
 
 reins_status command_run(invocation *call, reins_error *error) {
-    run self = {.call = call};
+    run self = {.writer = {.call = call}};
     reins_status status = generate(&self, error);
-    if (self.trace) {
-        (void)fclose(self.trace);
-    }
-    engine_free(&self.engine);
-    grammar_choice_free(&self.grammar);
-    session_close(&self.loaded);
+    turn_free(&self.talk);
+    answerer_free(&self.writer);
     array_free(&self.prompt);
-    array_free(&self.text);
-    array_free(&self.reasoning);
     return status;
 }

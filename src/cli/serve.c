@@ -62,33 +62,28 @@ static reins_status read_key_file(reins_options *options, const char *path, rein
     return status;
 }
 
-/* A request's grammar is a text, so the default one becomes that too. */
-static reins_status read_grammar(reins_options *options, reins_error *error) {
-    grammar_choice chosen = {0};
-    reins_status status = grammar_choice_read(&chosen, options, error);
-    if (status == REINS_OK && chosen.name) {
-        status = options_set(options, chosen.is_schema ? OPT_json_schema : OPT_grammar,
-                             (slice){chosen.source.at, chosen.source.count}, error);
-    }
-    grammar_choice_free(&chosen);
-    return status;
-}
-
-static reins_status read_defaults(reins_options *options, reins_error *error) {
+static reins_status read_defaults(invocation *call, reins_error *error) {
+    reins_options *options = call->options;
+    TRY(preset_load(&call->preset, options, stderr, error));
+    preset_leave_out(&call->preset, "prompt " PRESET_CHAT_FIELDS, "each request brings its own");
     const string_list *key_files = &options->texts[OPT_api_key_file];
     for (size_t i = 0; i < string_list_count(key_files); i++) {
         TRY(read_key_file(options, string_list_get(key_files, i).bytes, error));
     }
-    TRY(read_grammar(options, error));
+    grammar_choice chosen = {0};
+    reins_status status = grammar_choice_read(&chosen, call, error);
+    grammar_choice_free(&chosen);
+    TRY(status);
     json_t *variables = NULL;
-    reins_status status =
-        thinking_read_variables(options, "--chat-template-kwargs", &variables, error);
+    const char *name = call->preset.gave[OPT_chat_template_kwargs] ? "chat_template_kwargs"
+                                                                   : "--chat-template-kwargs";
+    status = thinking_read_variables(options, name, &variables, error);
     json_decref(variables);
     return status;
 }
 
 static reins_status serve(invocation *call, session *loaded, server **running, reins_error *error) {
-    TRY(read_defaults(call->options, error));
+    TRY(read_defaults(call, error));
     /* First, so that a port in use costs no wait for the model. */
     TRY(server_listen(call->options, report_note, running, error));
     TRY(session_open(loaded, call, false, error));

@@ -82,6 +82,18 @@ static llama_backend_request request_for(const invocation *call, const char *pat
                                    .note = report_note};
 }
 
+static void show_loading(float share) {
+    report_progress("reins: loading the model, %d%%", (int)(100 * share));
+}
+
+static reins_status open_backend(llama_backend_request *request, backend **opened,
+                                 reins_error *error) {
+    request->progress = request->vocab_only ? NULL : show_loading;
+    reins_status status = llama_backend_open(request, opened, error);
+    report_progress_end();
+    return status;
+}
+
 static void close_model(backend *model) {
     if (model) {
         model->close(model);
@@ -92,7 +104,9 @@ static reins_status open_main(session *self, invocation *call, const char *path,
                               reins_error *error) {
     llama_backend_request request = request_for(call, path);
     request.vocab_only = vocab_only;
-    TRY(llama_backend_open(&request, &self->model, error));
+    request.is_served |= self->is_for_chat;
+    TRY(open_backend(&request, &self->model, error));
+    TRY(preset_add_biases(&call->preset, call->options, self->model->vocab, error));
     llama_backend_default_settings(self->model, call->options);
     return buffer_append(&self->model_path, path, strlen(path)) ? REINS_OK : error_memory(error);
 }
@@ -127,7 +141,7 @@ static reins_status open_draft(const invocation *call, const char *path, const b
     request.options = &options;
     request.vocab_only = !large;
     request.is_draft = true;
-    return blame_draft(llama_backend_open(&request, opened, error), error);
+    return blame_draft(open_backend(&request, opened, error), error);
 }
 
 /* Reading both vocabularies twice is cheap beside loading a large model only to refuse the small.
@@ -182,16 +196,11 @@ static reins_status open_models(session *self, invocation *call, bool vocab_only
     return status;
 }
 
-reins_status already_reported(reins_error *error, reins_status status) {
-    *error = (reins_error){.status = status};
-    return status;
-}
-
 static void report_to_stderr(void *call, const reins_error *finding) {
-    report_finding(stderr, ((const invocation *)call)->script_path, finding);
+    invocation_report(call, stderr, finding);
 }
 
-reins_status session_open(session *self, invocation *call, bool vocab_only, reins_error *error) {
+reins_status session_load(session *self, invocation *call, bool vocab_only, reins_error *error) {
     findings to = {report_to_stderr, call};
     /* A slip in the script shouldn't cost the wait for a large model. */
     if (script_report_errors(options_slice(call->options, OPT_script), to)) {
@@ -201,13 +210,21 @@ reins_status session_open(session *self, invocation *call, bool vocab_only, rein
     TRY(config_read(&(generation_config){0}, call->options, error));
     TRY(template_source_read(call->options, error));
     TRY(open_models(self, call, vocab_only, error));
-    TRY(template_source_set_tags(call->options, self->model, error));
+    return template_source_set_tags(call->options, self->model, error);
+}
+
+reins_status session_compile(session *self, invocation *call, reins_error *error) {
     self->rules = reins_rules_new(self->model->vocab, call->options, error);
     if (!self->rules) {
         return error->status;
     }
-    check_rules(self->rules, call->options, to);
+    check_rules(self->rules, call->options, (findings){report_to_stderr, call});
     return REINS_OK;
+}
+
+reins_status session_open(session *self, invocation *call, bool vocab_only, reins_error *error) {
+    TRY(session_load(self, call, vocab_only, error));
+    return session_compile(self, call, error);
 }
 
 void session_close(session *self) {

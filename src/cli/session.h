@@ -11,6 +11,7 @@ typedef struct {
     backend *draft_model; /* NULL without one */
     buffer model_path;
     reins_rules *rules;
+    bool is_for_chat; /* set before opening, where a prompt is to be kept for the next */
 } session;
 
 /* The one that REINS_MODEL names, else the one that set-up prepared, else NULL. */
@@ -23,13 +24,15 @@ bool session_has_model(const invocation *call);
 reins_status session_open_model(session *self, invocation *call, bool vocab_only,
                                 reins_error *error);
 
-/* The same, with the draft model if there is one, and compiles the rules, with the reasoning tags
- * of the chat template. Their likely mistakes are reported on standard error. */
+/* The same, with the draft model if there is one, and the reasoning tags of the chat template. */
+reins_status session_load(session *self, invocation *call, bool vocab_only, reins_error *error);
+
+/* Compiles the rules, and reports their likely mistakes on standard error. */
+reins_status session_compile(session *self, invocation *call, reins_error *error);
+
+/* Both of those. */
 reins_status session_open(session *self, invocation *call, bool vocab_only, reins_error *error);
 
 void session_close(session *self);
-
-/* For an error that has been reported: keeps the status, and empties the message. */
-reins_status already_reported(reins_error *error, reins_status status);
 
 #endif

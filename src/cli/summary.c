@@ -1,5 +1,6 @@
 #include "cli/summary.h"
 
+#include "chat/fields.h"
 #include "cli/report.h"
 #include "core/generation/trace.h"
 
@@ -46,8 +47,8 @@ static json_t *drafters_of(const job *done) {
     return all;
 }
 
-json_t *summary_json(const job *done, const reins_options *options, const buffer *text,
-                     const buffer *reasoning, const char *failure) {
+json_t *summary_json(const job *done, const reins_options *options, const json_t *message,
+                     const char *failure) {
     int32_t count;
     const reins_token *tokens = reins_generation_tokens(done->generation, &count);
     json_t *ids = json_array();
@@ -61,11 +62,14 @@ json_t *summary_json(const job *done, const reins_options *options, const buffer
     json_t *timings = json_pack("{so so so}", "prompt_ms", figure_of(done->stats.prompt_ms),
                                 "generate_ms", figure_of(done->stats.generate_ms), "control_ms",
                                 figure_of(done->stats.control_ms));
-    return json_pack("{ss% ss% so ss sI so so so* ss*}", "text", text->at ? text->at : "",
-                     text->count, "reasoning", reasoning->at ? reasoning->at : "", reasoning->count,
-                     "tokens", ids, "finish_reason", failure ? "error" : finish_name(done->finish),
-                     "seed", stat_of(done, "seed"), "stats", stats, "timings", timings,
-                     "probabilities", probabilities_of(options, done, count), "error", failure);
+    slice text = string_of(member_of(message, "content"));
+    slice reasoning = string_of(member_of(message, "reasoning_content"));
+    return json_pack("{ss% ss% sO* so ss sI so so so* ss*}", "text", text.bytes, text.size,
+                     "reasoning", reasoning.bytes, reasoning.size, "tool_calls",
+                     member_of(message, "tool_calls"), "tokens", ids, "finish_reason",
+                     failure ? "error" : finish_name(done->finish), "seed", stat_of(done, "seed"),
+                     "stats", stats, "timings", timings, "probabilities",
+                     probabilities_of(options, done, count), "error", failure);
 }
 
 void summary_print(const job *done) {
@@ -88,8 +92,13 @@ void summary_print(const job *done) {
                            draft_source_name(done->generation, source), tally.ms);
         }
     }
-    report("%d token%s%s, %lld rewind%s,%s %.2f ms in the controls; seed %lld, %s", count,
-           count == 1 ? "" : "s", speed, rewinds, rewinds == 1 ? "" : "s", drafts,
+    char cached[64] = "";
+    if (done->stats.cached > 0) {
+        (void)snprintf(cached, sizeof cached, " %d of the prompt's %d cached,", done->stats.cached,
+                       done->prompt_length);
+    }
+    report("%d token%s%s,%s %lld rewind%s,%s %.2f ms in the controls; seed %lld, %s", count,
+           count == 1 ? "" : "s", speed, cached, rewinds, rewinds == 1 ? "" : "s", drafts,
            done->stats.control_ms, stat_of(done, "seed"),
            done->finish == REINS_FINISH_STOP ? "finished" : finish_name(done->finish));
 }

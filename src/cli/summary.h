@@ -6,9 +6,9 @@
 
 #include <jansson.h>
 
-/* The object of `run --json`. `failure` may be NULL. */
-json_t *summary_json(const job *done, const reins_options *options, const buffer *text,
-                     const buffer *reasoning, const char *failure);
+/* The object of `run --json`, for a reply in OpenAI's shape. `failure` may be NULL. */
+json_t *summary_json(const job *done, const reins_options *options, const json_t *message,
+                     const char *failure);
 
 /* Fails with what was in force where the job met its dead end. */
 reins_status summary_dead_end(const job *done, reins_error *error);

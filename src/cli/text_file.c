@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 enum { FILE_BYTES_MAX = 32 << 20, CHUNK = 1 << 16 };
 
@@ -64,4 +65,11 @@ reins_status text_file_read(const char *path, buffer *out, reins_error *error) {
     out->count = kept;
     out->at[kept] = '\0';
     return REINS_OK;
+}
+
+bool file_is_standard_input(const char *path) {
+    struct stat input;
+    struct stat file;
+    return fstat(fileno(stdin), &input) == 0 && stat(path, &file) == 0 &&
+           input.st_dev == file.st_dev && input.st_ino == file.st_ino;
 }

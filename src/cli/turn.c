@@ -1,9 +1,9 @@
 #include "cli/turn.h"
 
+#include "chat/fields.h"
 #include "chat/thinking.h"
 #include "cli/help.h"
 #include "cli/report.h"
-#include "cli/template_source.h"
 #include "core/slice.h"
 #include "core/utf8.h"
 
@@ -53,16 +53,27 @@ reins_status turn_check(const reins_options *options, reins_error *error) {
     return status;
 }
 
-/* Does for --reasoning what is left to do where no template can switch it. */
-static void do_without_switch(reins_options *options, const reins_vocab *vocab) {
+/* ---- Reasoning ---- */
+
+static void warn_of_no_switch(const reins_options *options, const reins_vocab *vocab) {
     if (options_chose(options, OPT_reasoning, "on")) {
         report("warning: --reasoning on has no effect without a chat template that reads %s",
                THINKING_SWITCH);
-    } else if (!thinking_forbid(options, vocab)) {
+    } else if (options_chose(options, OPT_reasoning, "off") &&
+               thinking_tags(options, vocab).size == 0) {
         report("warning: --reasoning off has no effect without reasoning tags, or a chat template "
                "that reads %s",
                THINKING_SWITCH);
     }
+}
+
+reins_status turn_do_without(reins_options *options, const reins_vocab *vocab, reins_error *error) {
+    TRY(check_raw(options, error));
+    warn_of_no_switch(options, vocab);
+    if (options_chose(options, OPT_reasoning, "off")) {
+        thinking_forbid(options, vocab);
+    }
+    return REINS_OK;
 }
 
 static void warn_of_unused(json_t *variables, const reins_options *options, slice source) {
@@ -76,8 +87,33 @@ static void warn_of_unused(json_t *variables, const reins_options *options, slic
     }
 }
 
-static reins_status add_message(json_t *messages, const char *role, slice text,
-                                reins_error *error) {
+/* Tries the template on a greeting. What is wrong with either shows when the turn is composed. */
+static void warn_of_idle_options(const dialect *speech, const reins_options *options) {
+    conversation chat = {.messages = json_pack("[{ss ss}]", "role", "user", "content", "Hello."),
+                         .bos = speech->model->chat.bos,
+                         .eos = speech->model->chat.eos};
+    buffer text = {0};
+    if (chat.messages && thinking_read_variables(options, "", &chat.variables, NULL) == REINS_OK) {
+        warn_of_unused(chat.variables, options, dialect_source(speech));
+        if (!options_chose(options, OPT_reasoning, "auto") &&
+            conversation_render(&chat, speech->template, &text, NULL) == REINS_OK &&
+            !thinking_is_switched(chat, speech->template, (slice){text.at, text.count})) {
+            warn_of_no_switch(options, speech->model->vocab);
+        }
+    }
+    array_free(&text);
+    json_decref(chat.messages);
+    json_decref(chat.variables);
+}
+
+/* ---- Messages ---- */
+
+bool turn_is_system(const json_t *message) {
+    const json_t *role = member_of(message, "role");
+    return string_is(role, "system") || string_is(role, "developer");
+}
+
+reins_status turn_add(turn *self, const char *role, slice text, reins_error *error) {
     size_t valid = utf8_valid_prefix(text.bytes, text.size);
     if (valid < text.size) {
         return error_input(error,
@@ -85,53 +121,45 @@ static reins_status add_message(json_t *messages, const char *role, slice text,
                            (uint8_t)text.bytes[valid], role);
     }
     json_t *message = json_pack("{ss ss%}", "role", role, "content", text.bytes, text.size);
-    return json_array_append_new(messages, message) == 0 ? REINS_OK : error_memory(error);
+    return json_array_append_new(self->messages, message) == 0 ? REINS_OK : error_memory(error);
 }
 
-/* What this puts in `chat` and `template` is to be released even after a failure. */
-static reins_status render(reins_options *options, const backend *model, conversation *chat,
-                           chat_template **template, buffer *text, reins_error *error) {
-    chat->messages = json_array();
-    if (options->given[OPT_system_prompt]) {
-        TRY(add_message(chat->messages, "system", options_slice(options, OPT_system_prompt),
-                        error));
+reins_status turn_begin(turn *self, const invocation *call, const backend *model, bool continues,
+                        reins_error *error) {
+    const reins_options *options = call->options;
+    json_t *given = call->preset.body.root;
+    self->request = given ? json_copy(given) : json_object();
+    if (json_object_set_new(self->request, "messages", json_array()) != 0) {
+        return error_memory(error);
     }
-    TRY(add_message(chat->messages, "user", options_slice(options, OPT_prompt), error));
-    TRY(read_variables(options, &chat->variables, error));
-    TRY(template_source_compile(options, model, template, error));
-    warn_of_unused(chat->variables, options, template_source(options, model));
-    TRY(conversation_render(chat, *template, text, error));
-    if (!options_chose(options, OPT_reasoning, "auto") &&
-        !thinking_is_switched(*chat, *template, (slice){text->at, text->count})) {
-        do_without_switch(options, model->vocab);
+    self->messages = json_object_get(self->request, "messages");
+    bool has_system = options->given[OPT_system_prompt];
+    TRY(has_system ? turn_add(self, "system", options_slice(options, OPT_system_prompt), error)
+                   : REINS_OK);
+    const json_t *earlier = member_of(given, "messages");
+    if (earlier && !json_is_array(earlier)) {
+        return error_input(error, "messages must be an array");
     }
+    for (size_t i = 0; i < json_array_size(earlier); i++) {
+        json_t *message = json_array_get(earlier, i);
+        bool stays = turn_is_system(message) ? !has_system : continues;
+        if (stays && json_array_append(self->messages, message) != 0) {
+            return error_memory(error);
+        }
+    }
+    TRY(dialect_new(options, model, &self->speech, error));
+    warn_of_idle_options(self->speech, options);
     return REINS_OK;
 }
 
-static reins_status compose_raw(reins_options *options, const backend *model, buffer *text,
-                                reins_error *error) {
-    TRY(check_raw(options, error));
-    if (!options_chose(options, OPT_reasoning, "auto")) {
-        do_without_switch(options, model->vocab);
-    }
-    slice prompt = options_slice(options, OPT_prompt);
-    return buffer_append(text, prompt.bytes, prompt.size) ? REINS_OK : error_memory(error);
+reins_status turn_compose(turn *self, reins_options *options, reins_error *error) {
+    exchange_free(&self->composed);
+    self->composed = (exchange){0};
+    return exchange_open(&self->composed, self->speech, self->request, options, error);
 }
 
-reins_status turn_compose(reins_options *options, const backend *model, buffer *text,
-                          reins_error *error) {
-    if (!options_on(options, OPT_raw) && template_source(options, model).size == 0) {
-        report("this model has no chat template, so the prompt runs raw");
-        options->number[OPT_raw] = 1;
-    }
-    if (options_on(options, OPT_raw)) {
-        return compose_raw(options, model, text, error);
-    }
-    conversation chat = {.bos = model->chat.bos, .eos = model->chat.eos};
-    chat_template *template = NULL;
-    reins_status status = render(options, model, &chat, &template, text, error);
-    template_free(template);
-    json_decref(chat.messages);
-    json_decref(chat.variables);
-    return status;
+void turn_free(turn *self) {
+    exchange_free(&self->composed);
+    json_decref(self->request);
+    dialect_free(self->speech);
 }

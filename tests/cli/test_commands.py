@@ -87,7 +87,46 @@ def test_explain_for_a_person(reins, tiny, file):
     done = reins("explain", "-m", tiny("llama"), "--script", file(SCRIPT), "--text", '"\x1b.')
     assert re.search(r'1 +\d+ +"\\x1B" +temp 1.1\n', done.stdout)
     assert "-- phase 2, by the exit on line 2\n" in done.stdout
-    assert re.search(r'\(next\) +"a" \+999 \(line 3\)\n$', done.stdout)
+    assert re.search(r'\(next\) +"a" \+999 \(line 3\)\n', done.stdout)
+    assert done.stdout.endswith("\nThe text ends in phase 2 of 2. Every phase was reached.\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "ending"),
+    [
+        (
+            "x",
+            [
+                "The text ends in phase 1 of 4. Never reached:",
+                '  phase 2 was waiting for ".", "!" or "\\x1B" (line 1)',
+                '  phase 3 was waiting for "\\n" (line 3) in phase 2',
+                '  phase 4 was waiting for "end" (a jump, line 4)',
+            ],
+        ),
+        (
+            "the end",
+            [
+                "The text ends in phase 4 of 4. Never reached:",
+                '  phase 2 was waiting for ".", "!" or "\\x1B" (line 1), '
+                "but the jump on line 4 came first",
+                '  phase 3 was waiting for "\\n" (line 3), but the jump on line 4 came first',
+            ],
+        ),
+        (
+            ".q\\n",
+            [
+                "The text ends in phase 2 of 4. Never reached:",
+                '  phase 3 was waiting for "\\n" (line 3), which has come, '
+                "but waits for phase 2 to finish a forced phrase",
+                '  phase 4 was waiting for "end" (a jump, line 4)',
+            ],
+        ),
+    ],
+)
+def test_explain_ends_with_the_phases_never_reached(reins, tiny, file, text, ending):
+    script = file('"." "!" "\\x1b"\n("q\\nz" : 999)\n\\n\n"end" >>\n')
+    done = reins("explain", "-m", tiny("llama"), "--script", script, "--text", text)
+    assert done.stdout.split("\n\n")[-1].splitlines() == ending
 
 
 @pytest.mark.parametrize("args", [[], ["--tokens", "1,x"], ["--tokens", "999999"]])

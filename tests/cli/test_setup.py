@@ -87,9 +87,16 @@ class Checkout:
         return calls.read_text().splitlines() if calls.exists() else []
 
     def add_system_libraries(self):
-        for header in ("utf8proc.h", "pcre2.h", "jansson.h", "curl/curl.h"):
+        for header in (
+            "utf8proc.h",
+            "pcre2.h",
+            "jansson.h",
+            "curl/curl.h",
+            "microhttpd.h",
+            "histedit.h",
+        ):
             write(self.system / "include" / header)
-        for name in ("utf8proc", "pcre2-8", "jansson", "curl"):
+        for name in ("utf8proc", "pcre2-8", "jansson", "curl", "microhttpd", "edit"):
             write(self.system / "lib" / f"lib{name}.so")
         add_cargo(self.system)
 
@@ -128,10 +135,25 @@ def test_without_a_package_manager_it_says_what_to_install(checkout):
     write(checkout.system / "include/jansson.h")
     write(checkout.system / "lib/libjansson.so")
     advice = checkout.run("make", succeeds=False)
-    assert "apt install libutf8proc-dev libpcre2-dev libcurl4-openssl-dev Fedora" in advice
+    assert "apt install libutf8proc-dev libpcre2-dev libcurl4-openssl-dev " in advice
+    assert "libmicrohttpd-dev libedit-dev Fedora" in advice
     assert "Rust 1.87 or later" in advice
     assert "make LLAMA_DIR=" in advice
     assert "micromamba" in advice
+
+
+def test_libedit_comes_from_conda_where_the_system_lacks_it(checkout):
+    checkout.add_system_libraries()
+    add_llama(checkout.system)
+    (checkout.system / "include/histedit.h").unlink()
+    checkout.add_manager("micromamba")
+    checkout.run("make", succeeds=False)  # the stand-in installs nothing
+    [call] = checkout.manager_calls()
+    assert call.endswith("--channel conda-forge cmocka libedit")
+
+    write(checkout.root / ".deps/libraries/include/histedit.h")
+    write(checkout.root / ".deps/libraries/lib/libedit.so")
+    checkout.run("make")
 
 
 def test_only_what_is_missing_comes_from_conda(checkout):
