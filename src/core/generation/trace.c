@@ -2,6 +2,7 @@
 
 #include "core/json_writer.h"
 #include "core/slice.h"
+#include "core/utf8.h"
 
 void reins_generation_trace(reins_generation *generation, reins_trace_sink sink, void *user) {
     generation->trace.sink = sink;
@@ -92,16 +93,33 @@ static void write_constraints(const in_force *now, json_writer *out) {
     }
 }
 
-static void write_in_force(reins_generation *self, json_writer *out) {
-    writer_number(out, "phase", self->now.phase + 1);
-    write_constraints(&self->now, out);
+static void write_settings(const reins_generation *self, json_writer *out) {
+    const double *now = self->now.settings;
+    const double *base = self->config.base;
+    bool differs = false;
     writer_open(out, "params", '{');
     for (option_id id = 0; id < SETTING_COUNT; id++) {
-        if (self->now.settings[id] != self->config.base[id]) {
-            writer_number(out, option_table[id].name, self->now.settings[id]);
+        if (now[id] != base[id]) {
+            writer_number(out, option_table[id].name, now[id]);
+            differs = true;
         }
     }
     writer_close(out, '}');
+    if (differs) {
+        writer_open(out, "base", '{');
+        for (option_id id = 0; id < SETTING_COUNT; id++) {
+            if (now[id] != base[id]) {
+                writer_number(out, option_table[id].name, base[id]);
+            }
+        }
+        writer_close(out, '}');
+    }
+}
+
+static void write_in_force(reins_generation *self, json_writer *out) {
+    writer_number(out, "phase", self->now.phase + 1);
+    write_constraints(&self->now, out);
+    write_settings(self, out);
     writer_open(out, "adjust", '[');
     write_adjustments(self, &self->now.adjustments, out);
     for (int i = 0; self->now.forced == REINS_NO_TOKEN && i < PENALTY_SAMPLERS; i++) {
@@ -160,6 +178,35 @@ static bool spell_objection(reins_generation *self, const verdict *judged) {
     return spelled;
 }
 
+/* Matches don't record their pattern, since only the trace wants to know. This searches again from
+ * the match's first token, and gives an empty text if no pattern finds the same. */
+static slice pattern_behind(const reins_generation *self, const ban_watch *watch, int32_t first) {
+    const pattern_watch *with = &watch->patterns;
+    const buffer *text = &watch->seen.text;
+    bool has_read = with->patterns && (size_t)first < watch->seen.marks.count && text->count > 0;
+    for (size_t i = 0; has_read && i < with->patterns->codes.count; i++) {
+        int outcome = pcre2_match(with->patterns->codes.at[i], (PCRE2_SPTR)text->at, text->count,
+                                  watch->seen.marks.at[first].size,
+                                  PCRE2_NOTEMPTY | PCRE2_NO_UTF_CHECK, with->found, with->limits);
+        const PCRE2_SIZE *ends = pcre2_get_ovector_pointer(with->found);
+        if (outcome >= 0 && ends[1] - ends[0] == self->match.count &&
+            memcmp(text->at + ends[0], self->match.at, self->match.count) == 0) {
+            return string_list_get(&with->patterns->sources, i);
+        }
+    }
+    return slice_of("");
+}
+
+static void write_pattern(reins_generation *self, const verdict *judged, json_writer *out) {
+    FOR_EACH_WATCH(watch, self) {
+        slice pattern = pattern_behind(self, watch, judged->first);
+        if (pattern.size > 0) {
+            writer_text(out, "pattern", pattern);
+            return;
+        }
+    }
+}
+
 bool trace_objection(reins_generation *self, const verdict *judged, bool applied) {
     if (!self->trace.sink || judged->objection == NO_WAY_ON) {
         return trace_rewind(self, judged->from, "dead_end");
@@ -172,10 +219,24 @@ bool trace_objection(reins_generation *self, const verdict *judged, bool applied
     int32_t position = judged->from == NO_MATCH ? generation_length(self) - 1 : judged->from;
     json_writer out = begin_rewind(self, position, names[judged->objection]);
     writer_text(&out, "match", (slice){self->match.at, self->match.count});
+    if (judged->objection == BANNED_TEXT) {
+        write_pattern(self, judged, &out);
+    }
     if (!applied) {
         writer_boolean(&out, "applied", false);
     }
     return send(self, &out);
+}
+
+static void write_piece(slice piece, json_writer *out) {
+    writer_text(out, "text", piece);
+    if (utf8_valid_prefix(piece.bytes, piece.size) < piece.size) {
+        writer_open(out, "bytes", '[');
+        for (size_t i = 0; i < piece.size; i++) {
+            writer_number(out, NULL, (uint8_t)piece.bytes[i]);
+        }
+        writer_close(out, ']');
+    }
 }
 
 bool trace_token(reins_generation *self, const verdict *judged, bool applied) {
@@ -188,7 +249,7 @@ bool trace_token(reins_generation *self, const verdict *judged, bool applied) {
     reins_token token = *array_last(&self->tokens);
     json_writer out = begin(self, "token", generation_length(self) - 1);
     writer_number(&out, "id", token);
-    writer_text(&out, "text", vocab_text(self->vocab, token));
+    write_piece(vocab_text(self->vocab, token), &out);
     write_in_force(self, &out);
     if (self->now.choices.count > 0) {
         write_choices(self, &out);
