@@ -1,4 +1,4 @@
-/* Ban lists as users keep them: an entry a line, or JSON. docs/bans.md has the formats. */
+/* Ban lists in files. */
 #ifndef REINS_LIST_FILE_H
 #define REINS_LIST_FILE_H
 

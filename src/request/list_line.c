@@ -1,4 +1,4 @@
-#include "cli/list_line.h"
+#include "request/list_line.h"
 
 #include "core/number.h"
 #include "core/script/reader.h"
