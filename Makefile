@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 export LLAMA_DIR
 
-.PHONY: build model run test test-sillytavern simulate sanitize soak neon lint format bench bench-speculation bench-serve docs check-conversion clean
+.PHONY: build model run test test-browser test-sillytavern simulate sanitize soak neon lint format bench bench-speculation bench-serve docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -21,6 +21,11 @@ test: build model
 	sh setup/cmake.sh ctest --test-dir "$(BUILD)" --output-on-failure --parallel 2
 	REINS_BUILD="$$(cd "$(BUILD)" && pwd)" && export REINS_BUILD && \
 	    REINS="$$REINS_BUILD/reins" .deps/venv/bin/python -m pytest tests/cli
+
+test-browser: build model
+	@sh setup/venv.sh venv
+	CHROMIUM="$$(sh setup/browser.sh)" && export CHROMIUM && \
+	    REINS="$(BUILD)/reins" .deps/browser/bin/python -m pytest tests/browser/test_playground*.py
 
 test-sillytavern: build model
 	@sh setup/sillytavern.sh

@@ -4,7 +4,8 @@
 . "$(dirname -- "$0")/common.sh"
 
 sh setup/venv.sh lint
-PATH=$deps/lint/bin:$PATH
+web_tools=$(sh setup/web.sh)
+PATH=$deps/lint/bin:$web_tools:$PATH
 
 # Usage: on_files PATTERN COMMAND...
 on_files() {
@@ -18,6 +19,7 @@ on_files() {
 if [ "$1" = format ]; then
     on_files '*.[ch]' clang-format -i
     sh setup/cargo.sh fmt
+    prettier --log-level warn --print-width 100 --write web
     ruff check --quiet --select I --fix
     exec ruff format --quiet
 fi
@@ -37,6 +39,10 @@ for folder in setup tools/*/; do
     mypy --strict --no-error-summary --python-executable "$deps/venv/bin/python" \
         tools/harness.py "$folder"/*.py || failed="$failed mypy"
 done
+prettier --log-level warn --print-width 100 --check web || failed="$failed prettier"
+tsc --project web/checks || failed="$failed tsc"
+NODE_PATH=$deps/web/node_modules eslint --config web/checks/eslint.cjs --max-warnings 0 web ||
+    failed="$failed eslint"
 on_files '*.sh' shellcheck --external-sources --source-path=SCRIPTDIR .ci/run ||
     failed="$failed shellcheck"
 # Headers are checked through the files that include them.

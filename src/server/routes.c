@@ -10,6 +10,7 @@ enum {
     POSTED = 1 << 0, /* a JSON object; other routes take GET */
     PUBLIC = 1 << 1, /* it needs no key */
     PREFIX = 1 << 2, /* of the path, which goes on */
+    STATIC = 1 << 3, /* the same for everyone: any origin gets it, even while the model loads */
 };
 
 typedef struct route {
@@ -30,6 +31,11 @@ static const route routes[] = {
     {"/apply-template", POSTED, route_apply_template, NULL},
     {"/reins/check", POSTED, route_check, NULL},
     {"/reins/explain", POSTED, route_explain, NULL},
+    {"/reins/list", POSTED, route_list, NULL},
+    {"/reins/options", 0, route_options, NULL},
+    {"", PUBLIC | STATIC, route_to_page, NULL},
+    {"/", PUBLIC | STATIC, route_page, NULL},
+    {"/playground/", PUBLIC | STATIC | PREFIX, route_page, NULL},
     {"/health", PUBLIC, route_health, NULL},
     {"/v1/health", PUBLIC, route_health, NULL},
     {"/v1/models", 0, route_models, NULL},
@@ -74,7 +80,8 @@ static bool is_method(const visit *self, const char *method) {
 static reins_status screen(visit *self, reins_error *error) {
     const server *at = self->at;
     const route *asked = self->route;
-    if (!gate_accepts_origin(&at->gate, self->call)) {
+    unsigned traits = asked ? asked->traits : 0;
+    if (!(traits & STATIC) && !gate_accepts_origin(&at->gate, self->call)) {
         return visit_refuse(self, REFUSED_ORIGIN, error,
                             "pages from %.200s are let in only by --cors-origin",
                             http_header(self->call, "Origin"));
@@ -83,7 +90,7 @@ static reins_status screen(visit *self, reins_error *error) {
         http_send(self->call, 204, NULL, slice_of(""));
         return REINS_OK;
     }
-    if (!(asked && asked->traits & PUBLIC) && !gate_accepts_key(&at->gate, self->call)) {
+    if (!(traits & PUBLIC) && !gate_accepts_key(&at->gate, self->call)) {
         return visit_refuse(self, REFUSED_KEY, error,
                             "Invalid API Key: send it as \"Authorization: Bearer KEY\"");
     }
@@ -100,7 +107,7 @@ static reins_status screen(visit *self, reins_error *error) {
         return visit_refuse(self, REFUSED_METHOD, error, "%s takes %s", asked->path,
                             asked->traits & POSTED ? "POST" : "GET");
     }
-    return at->stage == STAGE_LOADING
+    return at->stage == STAGE_LOADING && !(traits & STATIC)
                ? visit_refuse(self, REFUSED_UNAVAILABLE, error, "Loading model")
                : REINS_OK;
 }

@@ -19,6 +19,12 @@ reins_status route_detokenize(visit *self, reins_error *error);
 /* inspect.c */
 reins_status route_check(visit *self, reins_error *error);
 reins_status route_explain(visit *self, reins_error *error);
+reins_status route_list(visit *self, reins_error *error);
+
+/* page.c and catalog.c */
+reins_status route_page(visit *self, reins_error *error);
+reins_status route_to_page(visit *self, reins_error *error);
+reins_status route_options(visit *self, reins_error *error);
 
 /* status.c */
 reins_status route_health(visit *self, reins_error *error);

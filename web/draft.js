@@ -1,0 +1,182 @@
+/** What the form holds, as it was typed, and how that becomes a preset and comes from one. */
+
+import { listOf } from "./bans.js";
+import { messageOf } from "./dom.js";
+import { isObject, isStrings } from "./files.js";
+import { textOf, valueOf } from "./values.js";
+
+/** @import {Fields, Option, Server} from "./api.js" */
+
+/** @typedef {{role: string, content?: unknown}} Message */
+/** @typedef {{isRaw: boolean, text: string, messages: Message[]}} Prompt */
+/** @typedef {{text: string, files: {name: string, entries: string[]}[]}} List */
+
+/**
+ * @typedef {object} Draft
+ * @property {string} description
+ * @property {Prompt} prompt
+ * @property {string} script
+ * @property {List} strings
+ * @property {List} patterns
+ * @property {Record<string, string>} values by the option's name
+ * @property {string} others as JSON, the fields that no control can hold
+ */
+
+/**
+ * @param {string} name for messages
+ * @param {string} json
+ * @returns {Fields}
+ */
+export function parseFields(name, json) {
+  let value;
+  try {
+    value = JSON.parse(json);
+  } catch (error) {
+    throw new Error(`${name}: not valid JSON: ${messageOf(error)}`, { cause: error });
+  }
+  if (!isObject(value)) {
+    throw new Error(`${name}: the JSON must be an object`);
+  }
+  return value;
+}
+
+/**
+ * The members of `fields` that stand for the option, the one that counts first.
+ * @param {Fields} fields
+ * @param {Option} option
+ */
+function namesIn(fields, option) {
+  /** @param {unknown} value */
+  const isEmpty = (value) =>
+    value === null || value === "" || (Array.isArray(value) && !value.length);
+  const names = Object.keys(fields).filter((name) => !isEmpty(fields[name]));
+  return option.fields.flatMap((spelling) =>
+    names.filter((name) => name.toLowerCase().replaceAll("-", "_") === spelling),
+  );
+}
+
+/**
+ * @param {unknown} value
+ * @returns {value is Message[]}
+ */
+function isMessages(value) {
+  return Array.isArray(value) && value.every((each) => typeof each?.role === "string");
+}
+
+/**
+ * Takes the prompt out of `rest`, if it has one.
+ * @param {Fields} rest
+ * @param {Prompt} current
+ * @returns {Prompt}
+ */
+function takePrompt(rest, current) {
+  const { messages, prompt } = rest;
+  if (isMessages(messages)) {
+    delete rest.messages;
+    return { ...current, isRaw: false, messages };
+  }
+  if (typeof prompt === "string") {
+    delete rest.prompt;
+    return { ...current, isRaw: true, text: prompt };
+  }
+  return current;
+}
+
+/**
+ * @param {Draft} draft
+ * @param {Option} option
+ * @param {unknown} value
+ * @returns {Promise<boolean>} whether a control could hold it
+ */
+async function takeValue(draft, option, value) {
+  if (option.name === "script") {
+    const script = isStrings(value) ? value.join("\n") : value;
+    draft.script = typeof script === "string" ? script.replace(/\r\n?/g, "\n") : "";
+    return typeof script === "string";
+  }
+  if (option.name === "banned_strings" || option.name === "banned_regex") {
+    const arePatterns = option.name === "banned_regex";
+    const entries = isStrings(value) ? value.filter(Boolean) : [];
+    draft[arePatterns ? "patterns" : "strings"] = await listOf(entries, arePatterns);
+    return isStrings(value);
+  }
+  const text = textOf(option, value);
+  draft.values[option.name] = text ?? "";
+  return text !== undefined;
+}
+
+/**
+ * @param {Fields} preset
+ * @param {Server} server
+ * @param {Prompt} prompt to keep if the preset has none
+ */
+export async function draftOf(preset, server, prompt) {
+  const rest = { ...preset };
+  /** @type {Draft} */
+  const draft = {
+    description: "",
+    prompt: takePrompt(rest, structuredClone(prompt)),
+    script: "",
+    strings: { text: "", files: [] },
+    patterns: { text: "", files: [] },
+    values: {},
+    others: "",
+  };
+  if (typeof rest.description === "string") {
+    draft.description = rest.description;
+    delete rest.description;
+  }
+  for (const option of server.options) {
+    const names = namesIn(rest, option);
+    if (names[0] !== undefined && (await takeValue(draft, option, rest[names[0]]))) {
+      names.forEach((name) => delete rest[name]);
+    }
+  }
+  draft.others = Object.keys(rest).length > 0 ? JSON.stringify(rest, null, 2) : "";
+  return draft;
+}
+
+/**
+ * The request that a draft stands for.
+ * @param {Draft} draft
+ * @param {Server} server
+ * @param {Record<string, string[]>} bans its two lists as the server has read them, by field
+ * @returns {Fields}
+ */
+export function requestOf({ prompt, script, values, others }, server, bans) {
+  const rest = others.trim() ? parseFields("Other fields", others) : {};
+  /** @type {Fields} */
+  const own = prompt.isRaw
+    ? { prompt: prompt.text }
+    : { messages: structuredClone(prompt.messages) };
+  for (const option of server.options) {
+    const { name } = option;
+    const apart = name === "script" ? script : bans[name];
+    const value = apart?.length ? apart : valueOf(option, values[name] ?? "");
+    const [twin] = value === undefined ? [] : namesIn(rest, option);
+    if (twin) {
+      throw new Error(
+        `${name} is set twice: remove "${twin}" from Other fields, or clear its control`,
+      );
+    }
+    if (value !== undefined) {
+      own[name] = value;
+    }
+  }
+  // The spread keeps the controls' fields first. Only a prompt that no control holds may win.
+  const isTokens = "prompt" in rest && prompt.isRaw && !prompt.text;
+  return { ...own, ...rest, ...own, ...(isTokens && { prompt: rest.prompt }) };
+}
+
+/**
+ * @param {Draft} draft
+ * @param {Fields} request what it stands for
+ * @returns {Fields}
+ */
+export function presetOf({ description, script }, request) {
+  return {
+    ...(description && { description }),
+    ...request,
+    ...(script && { script: script.split("\n") }),
+  };
+}

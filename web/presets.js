@@ -1,0 +1,61 @@
+/** The menu of presets, and opening and saving one as a file. */
+
+import { builtIn } from "./api.js";
+import { jsonOf } from "./command.js";
+import { attempt, byId, make, notify } from "./dom.js";
+import { draftOf, parseFields, presetOf } from "./draft.js";
+import { acceptFiles, readText, save } from "./files.js";
+
+/** @import {Fields, Server} from "./api.js" */
+/** @import {Form} from "./form.js" */
+
+export const EXAMPLE = "example.json";
+
+/** @param {string} name */
+function titleOf(name) {
+  const words = name.replace(/^.*\/|\.json$/g, "").replaceAll("-", " ");
+  return words.charAt(0).toUpperCase() + words.slice(1);
+}
+
+/**
+ * @param {Form} form
+ * @param {string} title
+ * @param {Fields} preset
+ */
+export async function loadPreset(form, title, preset) {
+  const before = form.draft;
+  const draft = await draftOf(preset, form.server, before.prompt);
+  if (JSON.stringify(draft) !== JSON.stringify(before)) {
+    form.show(draft);
+    notify(`Loaded “${title}”.`, { undo: () => form.show(before) });
+  }
+}
+
+/**
+ * @param {Form} form
+ * @param {Server} server
+ */
+export function offerPresets(form, server) {
+  const menu = byId("preset-menu", HTMLElement);
+  let fileName = "preset.json";
+  const items = [EXAMPLE, ...server.presets].map((name) => {
+    const about = make("span", { class: "hint" });
+    const item = make("button", { type: "button" }, make("span", {}, titleOf(name)), about);
+    const preset = builtIn(name);
+    void attempt(async () => (about.textContent = String((await preset).description ?? "")));
+    item.addEventListener("click", () =>
+      attempt(async () => loadPreset(form, titleOf(name), structuredClone(await preset))),
+    );
+    return item;
+  });
+  menu.prepend(...items);
+  menu.addEventListener("click", () => menu.hidePopover());
+
+  acceptFiles(byId("preset-open", HTMLElement), form.node, async (file) => {
+    await loadPreset(form, file.name, parseFields(file.name, await readText(file)));
+    fileName = file.name;
+  });
+  byId("preset-save", HTMLElement).addEventListener("click", () =>
+    attempt(async () => save(fileName, [jsonOf(presetOf(form.draft, await form.read())), "\n"])),
+  );
+}

@@ -1,0 +1,48 @@
+/** The dialog that gives a run as a command, as a request, or as a trace file. */
+
+import { routeOf } from "./api.js";
+import { commandOf, jsonOf } from "./command.js";
+import { byId, setText } from "./dom.js";
+import { saveTrace } from "./trace_file.js";
+
+/** @import {Server} from "./api.js" */
+/** @import {Run} from "./run.js" */
+
+/**
+ * @param {"command" | "request"} kind
+ * @param {string} text
+ * @param {string} note
+ */
+function offer(kind, text, note) {
+  const field = byId(`share-${kind}`, HTMLTextAreaElement);
+  const status = byId("share-status", HTMLElement);
+  field.value = text;
+  setText(byId(`share-${kind}-note`, HTMLElement), note);
+  byId(`copy-${kind}`, HTMLElement).onclick = async () => {
+    try {
+      await navigator.clipboard.writeText(text);
+      setText(status, `Copied the ${kind}.`);
+    } catch {
+      // Browsers keep the clipboard from a page that came over plain HTTP from another machine.
+      field.select();
+      setText(status, `The ${kind} is selected. Copy it with the keyboard or the menu.`);
+    }
+  };
+}
+
+/**
+ * @param {Run} run
+ * @param {Server} server
+ */
+export function share(run, server) {
+  const { request } = run;
+  if (request) {
+    const { command, unknown } = commandOf(request, server);
+    const lacks = `The server has its own ${unknown.join(", ")}. Add the flags that set them there.`;
+    offer("command", command, unknown.length > 0 ? lacks : "");
+    offer("request", jsonOf(request), `POST ${new URL(routeOf(request), location.href)}`);
+    setText(byId("share-status", HTMLElement), "");
+    byId("save-trace", HTMLElement).onclick = () => saveTrace(run);
+    byId("share", HTMLDialogElement).showModal();
+  }
+}
