@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 export LLAMA_DIR
 
-.PHONY: build model run test test-browser test-sillytavern simulate sanitize soak neon lint format bench bench-speculation bench-serve docs check-conversion clean
+.PHONY: build model run test test-browser test-sillytavern simulate sanitize soak neon lint format bench bench-speculation bench-serve bench-playground docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -67,6 +67,11 @@ bench-speculation: build model
 bench-serve: build model
 	@sh setup/venv.sh venv
 	@PYTHONPATH=tools .deps/venv/bin/python tools/serving/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
+
+bench-playground: build
+	@sh setup/venv.sh venv
+	@CHROMIUM="$$(sh setup/browser.sh)" && export CHROMIUM && PYTHONPATH=tools \
+	    .deps/browser/bin/python tools/playground/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
 
 docs: build
 	"$(BUILD)/reins-reference" > "$(BUILD)/options.md"

@@ -26,6 +26,7 @@ fi
 
 # mypy needs the packages that the scripts import.
 sh setup/venv.sh venv
+sh setup/venv.sh browser
 
 failed=
 on_files '*.[ch]' clang-format --dry-run -Werror || failed="$failed clang-format"
@@ -36,7 +37,8 @@ ruff check --quiet || failed="$failed ruff-check"
 ruff format --quiet --check || failed="$failed ruff-format"
 # A folder at a time, since each benchmark's module has the same name.
 for folder in setup tools/*/; do
-    mypy --strict --no-error-summary --python-executable "$deps/venv/bin/python" \
+    [ "$folder" = tools/playground/ ] && packages=browser || packages=venv
+    mypy --strict --no-error-summary --python-executable "$deps/$packages/bin/python" \
         tools/harness.py "$folder"/*.py || failed="$failed mypy"
 done
 prettier --log-level warn --print-width 100 --check web || failed="$failed prettier"

@@ -117,6 +117,10 @@ function withDefaults(request, { groups }) {
  */
 export function commandOf(request, server) {
   const { fields, unknown } = withDefaults(request, server);
+  if (!("messages" in fields)) {
+    // The server has no use for these in a raw prompt, where `reins run` acts on them or objects.
+    ["reasoning", "chat_template_kwargs"].forEach((name) => delete fields[name]);
+  }
   const { script, ...rest } = fields;
   const start = [["-m", server.model_path], ...("messages" in fields ? [] : [["--raw"]])];
   const each = Object.entries(rest).map(([name, value]) => flagsOf(name, value, server));
@@ -131,7 +135,8 @@ export function commandOf(request, server) {
   if (!fits) {
     return { command: written([...start, ["--preset", "/dev/stdin"]], jsonOf(fields)), unknown };
   }
-  const literal = words.some((word) => word.includes("\\")) ? [["--no-escape"]] : [];
+  const escapes = flags.some(([flag, value]) => flag !== "--ban-regex" && value?.includes("\\"));
+  const literal = escapes ? [["--no-escape"]] : [];
   const scripted = script === undefined ? [] : [["--script", "/dev/stdin"]];
   return { command: written([...start, ...literal, ...flags, ...scripted], script), unknown };
 }

@@ -73,13 +73,17 @@ function takePrompt(rest, current) {
   const { messages, prompt } = rest;
   if (isMessages(messages)) {
     delete rest.messages;
-    return { ...current, isRaw: false, messages };
+    // As in `reins run`, system messages alone go before the user's own chat.
+    const hasTurns = messages.some(({ role }) => role !== "system");
+    const turns = hasTurns ? [] : current.messages.filter(({ role }) => role !== "system");
+    return { ...current, isRaw: false, messages: [...messages, ...turns] };
   }
   if (typeof prompt === "string") {
     delete rest.prompt;
     return { ...current, isRaw: true, text: prompt };
   }
-  return current;
+  // Token ids stay among the other fields.
+  return prompt ? { ...current, isRaw: true, text: "" } : current;
 }
 
 /**
@@ -149,23 +153,23 @@ export function requestOf({ prompt, script, values, others }, server, bans) {
   const own = prompt.isRaw
     ? { prompt: prompt.text }
     : { messages: structuredClone(prompt.messages) };
+  const twins = Object.keys(own).filter((name) => own[name] && name in rest);
   for (const option of server.options) {
     const { name } = option;
     const apart = name === "script" ? script : bans[name];
     const value = apart?.length ? apart : valueOf(option, values[name] ?? "");
-    const [twin] = value === undefined ? [] : namesIn(rest, option);
-    if (twin) {
-      throw new Error(
-        `${name} is set twice: remove "${twin}" from Other fields, or clear its control`,
-      );
-    }
     if (value !== undefined) {
       own[name] = value;
+      twins.push(...namesIn(rest, option));
+      delete rest[name]; // where it was empty
     }
   }
-  // The spread keeps the controls' fields first. Only a prompt that no control holds may win.
-  const isTokens = "prompt" in rest && prompt.isRaw && !prompt.text;
-  return { ...own, ...rest, ...own, ...(isTokens && { prompt: rest.prompt }) };
+  if (twins.length > 0) {
+    throw new Error(
+      `"${twins[0]}" is set twice: remove it from Other fields, or clear its control`,
+    );
+  }
+  return { ...own, ...rest };
 }
 
 /**

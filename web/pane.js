@@ -16,7 +16,7 @@ import { counted, summaryOf } from "./words.js";
 /** @type {Map<string | undefined, string>} */
 const ENDINGS = new Map([
   ["stop", "ended"],
-  ["length", "reached its limit"],
+  ["length", "at the limit"],
   ["dead_end", "dead end"],
   ["cancelled", "stopped"],
 ]);
@@ -46,6 +46,7 @@ export class Pane {
   #status = make("p", { class: "status" });
   #error = make("p", { class: "failure", role: "alert" });
   #follows = true;
+  /** @type {HTMLElement | undefined} */ #parting;
 
   /**
    * @param {Run} run
@@ -65,18 +66,23 @@ export class Pane {
     this.scroller.setAttribute("aria-label", "Generated text");
     this.node = make(
       "article",
-      { class: "pane", "aria-label": run.title },
-      make("header", {}, make("div", {}, this.#title, this.#status), actions),
+      { class: "pane" },
+      make("header", {}, this.#title, this.#status, actions),
       this.#error,
       this.scroller,
       this.timeline.node,
     );
-    this.#title.textContent = run.title;
+
     this.#listen();
   }
 
-  /** @param {number} width of the timeline, in positions */
-  draw(width) {
+  /**
+   * @param {number} width of the timeline, in positions
+   * @param {string} role its heading, unless the run has a title
+   */
+  draw(width, role) {
+    setText(this.#title, this.run.title || role);
+    this.node.setAttribute("aria-label", this.run.title || role);
     this.text.draw();
     this.timeline.draw(width);
     setText(this.#status, statusOf(this.run));
@@ -92,6 +98,19 @@ export class Pane {
   select(token) {
     this.selected = token;
     this.text.mark("selected", token)?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {Token | undefined} token the first in which this run differs from the other */
+  showParting(token) {
+    this.#parting = this.text.mark("parting", token);
+  }
+
+  scrollToParting() {
+    const top = this.#parting?.getBoundingClientRect().top;
+    if (top !== undefined && !this.selected) {
+      const frame = this.scroller.getBoundingClientRect();
+      this.scroller.scrollTop += top - frame.top - frame.height / 4;
+    }
   }
 
   #listen() {

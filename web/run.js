@@ -93,7 +93,7 @@ export class Run {
   /** @type {Guess[]} those still to be verified, the next one first */ #guesses = [];
 
   /**
-   * @param {string} title
+   * @param {string} title may be empty
    * @param {Fields} [request] none for a trace from a file
    */
   constructor(title, request) {

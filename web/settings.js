@@ -6,7 +6,7 @@ import { byId, make, setText } from "./dom.js";
 /** @typedef {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} Control */
 
 /** These have editors of their own. */
-export const EDITED_APART = ["script", "banned_strings", "banned_regex"];
+const EDITED_APART = ["script", "banned_strings", "banned_regex"];
 
 /** These stand beside the Generate button. */
 const AT_HAND = ["seed", "max_tokens"];
@@ -92,7 +92,7 @@ export class SettingsView {
       make(
         "div",
         {
-          class: `setting ${option.type}`,
+          class: `setting of-${option.type}`,
           "data-words": [...option.fields, option.help].join(" "),
         },
         make("label", { for: `set-${option.name}` }, option.name),

@@ -89,7 +89,7 @@ export class Stage {
 
   /** @param {Fields} request */
   async generate(request) {
-    const run = new Run(this.#pinned ? "This run" : "Output", request);
+    const run = new Run("", request);
     this.#arrange(this.#pinned, this.#paneOf(run));
     this.#node.scrollIntoView({ block: "nearest" });
     await this.#stream(run, request);
@@ -143,7 +143,7 @@ export class Stage {
     this.form.showBusy(this.isBusy);
     this.#drawSoon();
     if (!run.error) {
-      announce(`${run.title}: ${statusOf(run)}`);
+      announce(`${run.title || "Output"}: ${statusOf(run)}`);
     }
   }
 
@@ -198,7 +198,7 @@ export class Stage {
     const plain = Object.fromEntries(
       Object.entries(request).filter(([name]) => !RULES.includes(name)),
     );
-    const run = new Run("Without script and bans", plain);
+    const run = new Run("Without rules", plain);
     this.#arrange(this.#paneOf(run), pane);
     this.#pinned?.scroller.focus();
     await this.#stream(run, plain);
@@ -247,8 +247,12 @@ export class Stage {
     const lengths = panes.map((pane) => pane.run.kept.length);
     const shared = a && b ? sharedStart(a, b) : Infinity;
     for (const pane of panes) {
-      pane.draw(Math.max(...lengths));
-      pane.text.mark("parting", shared < Math.min(...lengths) ? pane.run.kept[shared] : undefined);
+      const role = pane === this.#pinned ? "Pinned run" : this.#pinned ? "Latest run" : "Output";
+      pane.draw(Math.max(...lengths), role);
+      pane.showParting(shared < Math.min(...lengths) ? pane.run.kept[shared] : undefined);
+    }
+    if (!this.isBusy) {
+      panes.forEach((pane) => pane.scrollToParting());
     }
     const waits = this.#pinned
       ? "Change something and generate: the next run goes beside this."

@@ -89,7 +89,7 @@ function settingLane(kept, name, base) {
   });
   return {
     name,
-    kind: "setting",
+    kind: "changes",
     shapes: [
       shape("path", { class: "area", d: area }),
       shape("path", { class: "base", d: base === undefined ? "" : `M0 ${y(base)}H${kept.length}` }),
