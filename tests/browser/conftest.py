@@ -2,10 +2,18 @@
 
 import os
 import shutil
+import subprocess
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playground import Playground
+from playwright.sync_api import expect, sync_playwright
+from serving import serve
+
+ROOT = Path(__file__).resolve().parents[2]
+
+expect.set_options(timeout=60_000)
 
 # Without these, Chromium calls its makers' hosts at every start.
 QUIET = [
@@ -40,3 +48,40 @@ def page(browser):
     yield context.new_page()
     context.close()
     assert {url.hostname for url in asked if url.scheme in ("http", "https")} <= {"127.0.0.1"}
+
+
+@pytest.fixture(scope="session")
+def program():
+    return Path(os.environ.get("REINS", ROOT / "build/reins")).resolve()
+
+
+@pytest.fixture(scope="session")
+def tiny_model(tmp_path_factory):
+    """A random one. Writing it takes packages that only the other tests' environment has."""
+    writer = [ROOT / ".deps/venv/bin/python", ROOT / "tests/cli/tiny_models.py"]
+    folder = tmp_path_factory.mktemp("a model's folder")
+    return subprocess.check_output([*writer, "llama", folder], text=True).strip()
+
+
+@pytest.fixture(scope="session")
+def tiny_server(program, tiny_model):
+    with serve(program, "-m", tiny_model, "-c", 2048, "-t", 1) as running:
+        yield running
+
+
+@pytest.fixture
+def visit(page):
+    """`visit(url)` is the playground there. The test fails if the page throws or breaks its CSP."""
+    faults = []
+    page.on("pageerror", lambda error: faults.append(error.stack))
+    page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
+    yield lambda url: Playground(page, url)
+    assert faults == []
+
+
+@pytest.fixture
+def playground(visit, tiny_server):
+    """With a raw prompt, a seed, and no rules."""
+    opened = visit(tiny_server.url)
+    opened.load({"prompt": "the", "seed": 1, "max_tokens": 40})
+    return opened
