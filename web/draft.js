@@ -37,6 +37,15 @@ export function parseFields(name, json) {
   if (!isObject(value)) {
     throw new Error(`${name}: the JSON must be an object`);
   }
+  const rounded = Object.keys(value).find(
+    (key) =>
+      /seed$/i.test(key) && typeof value[key] === "number" && !Number.isSafeInteger(value[key]),
+  );
+  if (rounded) {
+    throw new Error(
+      `${name}: ${rounded} must be a whole number under 2^53, or a browser rounds it`,
+    );
+  }
   return value;
 }
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 def writing(text):
     """A preset with which any model writes this text and then ends."""
     grammar = f"root ::= {json.dumps(text, ensure_ascii=False)}"
-    return {"prompt": "a", "seed": 1, "max_tokens": 400, "grammar": grammar}
+    return {"prompt": "a", "seed": 1, "reasoning_tokens": "none", "grammar": grammar}
 
 
 class Playground:

@@ -52,6 +52,7 @@ def test_the_first_click_runs_an_example_on_a_real_model(visit, page, program):
 def test_the_text_that_stands_is_the_servers(playground, tiny_server, page):
     request = {"prompt": "the", "seed": 3, "max_tokens": 300, "ignore_eos": True}
     request |= {"banned_strings": ["at "], "banned_regex": ["\\n[a-m ]", "e[^.]{0,9}?s"]}
+    request |= {"logit_bias": [["\n", 2]]}
     playground.load(request)
     playground.generate()
     reply = tiny_server.post("/completion", request)

@@ -113,7 +113,7 @@ def test_aliases_fill_the_controls_and_the_prompt_stays(playground):
     assert playground.saved_preset() == {"prompt": "the", "seed": 1, "max_tokens": 40}
 
 
-@pytest.mark.parametrize(("contents", "message"), [("{,}", "not valid JSON"), ("[]", "an object")])
+@pytest.mark.parametrize(("contents", "message"), [("{,}", "not valid JSON"), ("[]", "an object"), (f'{{"seed": {2**60}}}', "rounds it")])
 def test_a_bad_preset_changes_nothing(playground, contents, message):
     playground.open_preset(contents)
     expect(playground.notice).to_contain_text(re.compile(f"mine.json: .*{message}"))

@@ -90,7 +90,7 @@ def explain(server, **fields):
 
 def test_a_rewind_names_its_pattern(server):
     bans = {"banned_strings": ["mat"], "banned_regex": ["dog", "(?<=the )c\\w+", "s.t"]}
-    events = explain(server, text="a cat, the cat sat on a mat", **bans)
+    events = explain(server, text="a cat, the cat ran, sat on a mat", **bans)
     assert [(e["match"], e.get("pattern")) for e in events if e["event"] == "rewind"] == [
         ("cat", "(?<=the )c\\w+"),
         ("sat", "s.t"),
