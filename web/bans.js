@@ -1,7 +1,7 @@
 /** A ban list: text that is typed or pasted, and files beside it, which may be long. */
 
 import { readList } from "./api.js";
-import { button, byId, changed, make, messageOf, setText } from "./dom.js";
+import { attempt, button, byId, changed, make, messageOf, setText } from "./dom.js";
 import { acceptFiles, readText } from "./files.js";
 import { counted } from "./words.js";
 
@@ -39,7 +39,16 @@ export class BanView {
     this.files = byId(`${kind}-files`, HTMLElement);
     this.opener = byId(`${kind}-open`, HTMLElement);
     this.input.addEventListener("input", () => (this.#list.text = this.input.value));
-    acceptFiles(this.opener, this.input, (file) => this.#attach(file));
+    acceptFiles(this.opener, this.input, async (file) =>
+      this.#attach(file.name, await readText(file)),
+    );
+    this.input.addEventListener("paste", (event) => {
+      const text = event.clipboardData?.getData("text/plain") ?? "";
+      if (text.split("\n").length > EDITABLE_ENTRIES_MAX) {
+        event.preventDefault();
+        void attempt(() => this.#attach(`pasted at ${new Date().toLocaleTimeString()}`, text));
+      }
+    });
   }
 
   /** @param {List} list which the user's edits then change */
@@ -73,10 +82,12 @@ export class BanView {
     return all;
   }
 
-  /** @param {File} file */
-  async #attach(file) {
-    const { name } = file;
-    const entries = await readList(name, await readText(file), this.arePatterns);
+  /**
+   * @param {string} name
+   * @param {string} text
+   */
+  async #attach(name, text) {
+    const entries = await readList(name, text, this.arePatterns);
     if (entries.length === 0) {
       throw new Error(`${name} has no entries`);
     }

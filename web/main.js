@@ -2,7 +2,7 @@
 
 import { builtIn } from "./api.js";
 import { connect } from "./connect.js";
-import { attempt, byId } from "./dom.js";
+import { attempt, byId, notify } from "./dom.js";
 import { draftOf } from "./draft.js";
 import { Form } from "./form.js";
 import { recall } from "./memory.js";
@@ -39,8 +39,11 @@ async function start() {
     }
   }
 
+  // A notice has had its time once the user goes on, and its Undo would then lose their edits.
+  form.node.addEventListener("input", () => notify(""));
   form.node.addEventListener("submit", (event) => {
     event.preventDefault();
+    notify("");
     void attempt(() => (stage.isBusy ? stage.stop() : generate()));
   });
   byId("run-example", HTMLElement).addEventListener("click", () =>
@@ -56,6 +59,7 @@ async function start() {
     }
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
       event.preventDefault();
+      notify("");
       void attempt(generate);
     } else if (event.key === "Escape") {
       stage.stop();

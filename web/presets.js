@@ -21,10 +21,16 @@ function titleOf(name) {
  * @param {Form} form
  * @param {string} title
  * @param {Fields} preset
+ * @param {Record<string, string | undefined>} kept values for the options that it leaves open
  */
-export async function loadPreset(form, title, preset) {
+export async function loadPreset(form, title, preset, kept = {}) {
   const before = form.draft;
   const draft = await draftOf(preset, form.server, before.prompt);
+  for (const [name, value] of Object.entries(kept)) {
+    if (value) {
+      draft.values[name] ??= value;
+    }
+  }
   if (JSON.stringify(draft) !== JSON.stringify(before)) {
     form.show(draft);
     notify(`Loaded “${title}”.`, { undo: () => form.show(before) });
@@ -44,7 +50,11 @@ export function offerPresets(form, server) {
     const preset = builtIn(name);
     void attempt(async () => (about.textContent = String((await preset).description ?? "")));
     item.addEventListener("click", () =>
-      attempt(async () => loadPreset(form, titleOf(name), structuredClone(await preset))),
+      attempt(async () => {
+        // Trying one after another is a comparison only if these stay.
+        const { seed, max_tokens } = form.draft.values;
+        await loadPreset(form, titleOf(name), structuredClone(await preset), { seed, max_tokens });
+      }),
     );
     return item;
   });

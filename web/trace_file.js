@@ -84,7 +84,7 @@ function eventsOf(line) {
  * Fills the run. What came before a fault stays in it.
  * @param {File} file
  * @param {Run} run
- * @param {() => boolean} goOn called after each line with events
+ * @param {() => boolean} goOn called after each line, from the first token on
  */
 export async function readTrace(file, run, goOn) {
   limitSize(file, TRACE_MIB_MAX);
@@ -99,7 +99,7 @@ export async function readTrace(file, run, goOn) {
         }
         run.add(/** @type {TraceEvent} */ (event));
       }
-      if (run.events.length > 0 && !goOn()) {
+      if (run.tokens.length > 0 && !goOn()) {
         return;
       }
     }
@@ -108,8 +108,8 @@ export async function readTrace(file, run, goOn) {
       ? new Error(`${file.name} is not UTF-8 text; save the file as UTF-8`)
       : error;
   }
-  if (run.events.length === 0) {
-    throw new Error(`${file.name} holds no events`);
+  if (run.tokens.length === 0) {
+    throw new Error(`${file.name} holds no tokens`);
   }
 }
 

@@ -33,6 +33,9 @@ export function valueOf({ type, escapes }, text) {
  * @returns {string | undefined} undefined if its control can't hold exactly that
  */
 export function textOf(option, value) {
+  if (typeof value === "string" && (option.type === "integer" || option.type === "real")) {
+    return value;
+  }
   let text = String(value);
   if (typeof value === "boolean") {
     text = value ? "on" : "off";

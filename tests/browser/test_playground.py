@@ -44,14 +44,14 @@ def test_the_first_click_runs_an_example_on_a_real_model(visit, page, program):
     with serve(program, "-m", REAL_MODEL, "-c", 1024) as server:
         playground = visit(server.url)
         playground.run(playground.button("Run the example").click)
-    assert " One night the lamp went out" in playground.text()
+    assert " Then the lamp went out" in playground.text()
     expect(page.locator(".findings li")).to_have_count(0)
     expect(page.locator(".lane .name").nth(1)).to_have_text(re.compile("temp|min_p"))
 
 
 def test_the_text_that_stands_is_the_servers(playground, tiny_server, page):
     request = {"prompt": "the", "seed": 3, "max_tokens": 300, "ignore_eos": True}
-    request |= {"banned_strings": ["at "], "banned_regex": ["\\n[a-m ]", "e[^.]{0,9}?s"]}
+    request |= {"banned_strings": ["ma"], "banned_regex": ["\\n[a-m ]", "d[^.]{0,9}?s"]}
     request |= {"logit_bias": [["\n", 2]]}
     playground.load(request)
     playground.generate()
@@ -59,7 +59,7 @@ def test_the_text_that_stands_is_the_servers(playground, tiny_server, page):
     assert playground.text() == reply["content"]
     causes = page.locator(".pane .cause").all_text_contents()
     assert len(causes) == reply["timings"]["rewind_n"]
-    assert set(causes) == {"ban “at ”", "pattern \\n[a-m ]", "pattern e[^.]{0,9}?s"}
+    assert set(causes) == {"ban “ma”", "pattern \\n[a-m ]", "pattern d[^.]{0,9}?s"}
     # A line break that was taken back breaks no line.
     lines = page.locator(".pane .text > div").count()
     assert lines == len(reply["content"].removesuffix("\n").split("\n"))
@@ -245,6 +245,15 @@ def test_it_works_under_a_prefix_and_with_a_key(visit, page, program, tiny_model
         page.reload()
         playground.generate()
     assert playground.text() == "open"
+
+
+def test_it_waits_for_the_model(visit, page, tiny_server):
+    loading = {"error": {"code": 503, "message": "Loading model"}}
+    page.route("**/reins/options", lambda route: route.fulfill(status=503, json=loading))
+    playground = visit(tiny_server.url)
+    expect(page.get_by_text("Loading model")).to_be_visible()
+    page.unroute("**/reins/options")
+    expect(playground.button("Generate")).to_be_visible()
 
 
 @pytest.mark.parametrize(("scheme", "is_bright"), [("light", True), ("dark", False)])

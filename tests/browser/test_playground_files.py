@@ -48,6 +48,15 @@ def test_lists_come_from_text_and_from_files(playground, page):
     assert playground.saved_preset()["banned_strings"] == ["one", " two "]
 
 
+def test_a_long_paste_stands_beside_the_text(playground, page):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    long_list = "\n".join(f"phrase {n}" for n in range(3000))
+    page.evaluate("text => navigator.clipboard.writeText(text)", long_list)
+    playground.field("Banned phrases").press("ControlOrMeta+v")
+    expect(page.locator("#strings-files")).to_contain_text("3,000 entries")
+    expect(playground.field("Banned phrases")).to_be_empty()
+
+
 def test_a_doubtful_line_stops_the_run(playground, page):
     patterns = playground.field("Banned patterns")
     patterns.fill("fine\n\n/delve/i")
@@ -106,14 +115,17 @@ def test_a_preset_is_saved_as_it_was_opened(playground, preset):
 
 
 def test_aliases_fill_the_controls_and_the_prompt_stays(playground):
-    playground.open_preset('\ufeff{"temp": 2,\r\n"temperature": 0.5, "Top-K": 3, "n_predict": 9}')
+    playground.open_preset('\ufeff{"temp": 2,\r\n"temperature": 0.5, "Top-K": "3", "n_predict": 9}')
     expect(playground.field("Max tokens")).to_have_value("9")
     assert playground.saved_preset() == {"prompt": "the", "temp": 0.5, "top_k": 3, "max_tokens": 9}
     playground.button("Undo").click()
     assert playground.saved_preset() == {"prompt": "the", "seed": 1, "max_tokens": 40}
 
 
-@pytest.mark.parametrize(("contents", "message"), [("{,}", "not valid JSON"), ("[]", "an object"), (f'{{"seed": {2**60}}}', "rounds it")])
+@pytest.mark.parametrize(
+    ("contents", "message"),
+    [("{,}", "not valid JSON"), ("[]", "an object"), (f'{{"seed": {2**60}}}', "rounds it")],
+)
 def test_a_bad_preset_changes_nothing(playground, contents, message):
     playground.open_preset(contents)
     expect(playground.notice).to_contain_text(re.compile(f"mine.json: .*{message}"))
@@ -126,7 +138,7 @@ def test_the_shipped_presets_are_on_the_menu(playground, page, path):
     playground.button("Presets").click()
     page.get_by_role("button", name=preset["description"]).click()
     expect(playground.script).to_have_value("\n".join(preset["script"]))
-    playground.field("Max tokens").fill("8")
+    expect(playground.field("Max tokens")).to_have_value("40")
     playground.generate()
     assert playground.tokens.count() > 0
 
@@ -234,7 +246,7 @@ TOKEN = {"event": "token", "pos": 0, "id": 1, "text": "a", "phase": 1, "params":
 @pytest.mark.parametrize(
     ("contents", "message"),
     [
-        (b"\n", "run.jsonl holds no events"),
+        (b'\n{"event": "click"}', "run.jsonl holds no tokens"),
         (b"\nOnce upon a time", "run.jsonl:2: this is no trace event"),
         (json.dumps(TOKEN).encode("utf-16"), "run.jsonl is not UTF-8"),
         (json.dumps(TOKEN | {"adjust": [7]}), 'this token event has no valid "adjust"'),
