@@ -3,7 +3,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 export LLAMA_DIR
 
-.PHONY: build model run test test-browser test-sillytavern simulate sanitize soak neon lint format bench bench-speculation bench-serve bench-playground docs check-conversion clean
+.PHONY: build model run install test test-browser test-sillytavern simulate sanitize soak neon lint format bench bench-speculation bench-serve bench-playground docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -15,6 +15,9 @@ model:
 
 run: build model
 	@sh examples/demo.sh "$(BUILD)/reins"
+
+install: build
+	sh setup/cmake.sh cmake --install "$(BUILD)" $(if $(PREFIX),--prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))")
 
 test: build model
 	@sh setup/venv.sh venv

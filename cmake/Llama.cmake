@@ -5,6 +5,24 @@ set(llama_build 9222)
 # libllama's header has no version, so a recent function stands in for one.
 set(llama_recent_function llama_set_adapters_lora)
 
+# Defines a macro for each change that later releases have made to something we use.
+function(define_llama_changes header)
+  set(LLAMA_HAS_LOAD_MODE "enum llama_load_mode")
+  set(LLAMA_PENALTIES_TAKE_VOCAB "llama_sampler_init_penalties\\([^,]*n_vocab")
+  set(LLAMA_DRY_TAKES_NO_CONTEXT "llama_sampler_init_dry\\([^,]*,[^,]*dry_multiplier")
+  file(READ "${header}" text)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${header}")
+  foreach(change LLAMA_HAS_LOAD_MODE LLAMA_PENALTIES_TAKE_VOCAB LLAMA_DRY_TAKES_NO_CONTEXT)
+    if(text MATCHES "${${change}}")
+      target_compile_definitions(deps::llama INTERFACE ${change})
+    endif()
+  endforeach()
+  # Their successor, llama_batch_ext, is missing from the releases before.
+  if(text MATCHES "DEPRECATED\\([^(]* llama_decode\\(")
+    target_compile_options(deps::llama INTERFACE -Wno-deprecated-declarations)
+  endif()
+endfunction()
+
 # Imports the libllama found with these search options, or says in `problem` why not.
 function(import_llama problem)
   # A static libllama would need its back ends and their libraries named one by one.
@@ -37,6 +55,7 @@ function(import_llama problem)
   add_library(deps::llama INTERFACE IMPORTED)
   target_include_directories(deps::llama INTERFACE "${llama_include}" "${ggml_include}")
   target_link_libraries(deps::llama INTERFACE "${llama}" "${ggml}" "${ggml_base}")
+  define_llama_changes("${llama_include}/llama.h")
   set(REINS_LLAMA_LIB_DIR "${lib_dir}" PARENT_SCOPE)
 endfunction()
 

@@ -126,6 +126,24 @@ if(REINS_PROGRAM)
   set_target_properties(reins PROPERTIES INSTALL_RPATH "${rpath}")
   install(TARGETS reins)
   install(FILES haproxy.cfg DESTINATION "${data}")
+  install(DIRECTORY "${PROJECT_SOURCE_DIR}/presets" DESTINATION "${data}")
+
+  # Installs what the program prints for the arguments after `folder`.
+  function(install_printed name folder)
+    add_custom_command(OUTPUT printed/${name} COMMAND reins ${ARGN} > printed/${name}.part
+                       COMMAND "${CMAKE_COMMAND}" -E rename printed/${name}.part printed/${name}
+                       DEPENDS reins COMMENT "" VERBATIM)
+    target_sources(printed PRIVATE printed/${name})
+    install(FILES "${CMAKE_CURRENT_BINARY_DIR}/printed/${name}" DESTINATION "${folder}")
+  endfunction()
+  if(NOT CMAKE_CROSSCOMPILING)
+    file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/printed")
+    add_custom_target(printed ALL)
+    install_printed(reins.1 "${CMAKE_INSTALL_MANDIR}/man1" man)
+    install_printed(reins "${CMAKE_INSTALL_DATADIR}/bash-completion/completions" completion bash)
+    install_printed(_reins "${CMAKE_INSTALL_DATADIR}/zsh/site-functions" completion zsh)
+    install_printed(reins.fish "${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d" completion fish)
+  endif()
 endif()
 
 get_directory_property(environments environments)

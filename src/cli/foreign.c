@@ -66,7 +66,7 @@ static const struct {
      "--log-disable --log-file= --log-colors= -lv= --verbosity= --log-verbosity= --log-prefix "
      "--no-log-prefix --log-timestamps --no-log-timestamps --log-format= --verbose-prompt "
      "--no-display-prompt"},
-    {FOREIGN_IGNORED, "Reins doesn't have llama.cpp's web UI",
+    {FOREIGN_IGNORED, "the playground stands in place of llama.cpp's web UI",
      "--webui? --no-webui --ui --no-ui --path= --webui-config= --ui-config= --webui-config-file= "
      "--ui-config-file= --webui-mcp-proxy --no-webui-mcp-proxy --ui-mcp-proxy --no-ui-mcp-proxy"},
     {FOREIGN_IGNORED, "it bears only on images, audio, embeddings, infill or several models",
@@ -95,7 +95,6 @@ static const struct {
      "--fim-qwen-30b-default --gpt-oss-20b-default --gpt-oss-120b-default "
      "--vision-gemma-4b-default --vision-gemma-12b-default"},
     {FOREIGN_REFUSED, "Reins has no MTP drafter; see --spec-type", "-mtp --multi-token-prediction"},
-    {FOREIGN_REFUSED, "Reins can't spread a model over several hosts", "--rpc="},
     {FOREIGN_REFUSED, "Reins runs no tools itself; a client sends its own with a request",
      "--tools="},
     {FOREIGN_REFUSED, "the system message comes with each request", "-spf= --system-prompt-file="},

@@ -63,6 +63,24 @@ def test_the_program_needs_nothing_of_the_checkout(prefix, real_model, tmp_path)
 
 
 @pytest.mark.parametrize(
+    ("place", "command"),
+    [
+        ("man/man1/reins.1", ["man"]),
+        ("bash-completion/completions/reins", ["completion", "bash"]),
+        ("zsh/site-functions/_reins", ["completion", "zsh"]),
+        ("fish/vendor_completions.d/reins.fish", ["completion", "fish"]),
+    ],
+)
+def test_the_manual_and_completion_are_the_programs_own(prefix, place, command):
+    assert (prefix / "share" / place).read_text() == run(prefix / "bin/reins", *command).stdout
+
+
+def test_the_presets(prefix):
+    installed = sorted(path.name for path in (prefix / "share/reins/presets").iterdir())
+    assert installed == sorted(path.name for path in (ROOT / "presets").iterdir())
+
+
+@pytest.mark.parametrize(
     ("library", "header"),
     [("libreins.so", "reins.h"), ("libreins.a", "reins.h"), ("libreins-llama.a", "reins-llama.h")],
 )

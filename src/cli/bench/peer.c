@@ -16,22 +16,35 @@ static struct llama_sampler *dry_of(const reins_options *options, int32_t contex
     for (size_t i = 0; i < count; i++) {
         breakers[i] = string_list_get(given, i).bytes;
     }
-    return llama_sampler_init_dry(vocab, context, real(options, OPT_dry_multiplier),
-                                  real(options, OPT_dry_base),
+    int32_t window = options_int(options, OPT_dry_penalty_last_n);
+    return llama_sampler_init_dry(vocab,
+#ifndef LLAMA_DRY_TAKES_NO_CONTEXT
+                                  context,
+#endif
+                                  real(options, OPT_dry_multiplier), real(options, OPT_dry_base),
                                   options_int(options, OPT_dry_allowed_length),
-                                  options_int(options, OPT_dry_penalty_last_n), breakers, count);
+                                  window < 0 ? context : window, breakers, count);
+}
+
+static struct llama_sampler *penalties_of(const peer *self, const reins_options *options,
+                                          int32_t context) {
+    (void)self;
+    int32_t window = options_int(options, OPT_penalty_last_n);
+    return llama_sampler_init_penalties(
+#ifdef LLAMA_PENALTIES_TAKE_VOCAB
+        self->vocab_size,
+#endif
+        window < 0 ? context : window, real(options, OPT_penalty_repeat),
+        real(options, OPT_penalty_freq), real(options, OPT_penalty_present));
 }
 
 /* NULL for a sampler that libllama lacks, or that comes last. */
-static struct llama_sampler *sampler_of(sampler_id id, const reins_options *options,
+static struct llama_sampler *sampler_of(const peer *self, sampler_id id, const reins_options *options,
                                         int32_t context, const struct llama_vocab *vocab) {
     size_t least = (size_t)options_int(options, OPT_min_keep);
-    int32_t window = options_int(options, OPT_penalty_last_n);
     switch (id) {
     case SAMPLER_PENALTIES:
-        return llama_sampler_init_penalties(
-            window < 0 ? context : window, real(options, OPT_penalty_repeat),
-            real(options, OPT_penalty_freq), real(options, OPT_penalty_present));
+        return penalties_of(self, options, context);
     case SAMPLER_DRY:
         return dry_of(options, context, vocab);
     case SAMPLER_TOP_N_SIGMA:
@@ -89,7 +102,7 @@ bool peer_init(peer *self, const reins_options *options, int32_t vocab_size, int
     for (int i = 0; i < order.count; i++) {
         bool runs = !options_on(options, OPT_mirostat) || order.at[i] < PENALTY_SAMPLERS;
         struct llama_sampler *sampler =
-            runs ? sampler_of(order.at[i], options, context, vocab) : NULL;
+            runs ? sampler_of(self, order.at[i], options, context, vocab) : NULL;
         if (sampler) {
             llama_sampler_chain_add(self->chain, sampler);
         }

@@ -46,6 +46,31 @@ void devices_start(void) {
     (void)pthread_once(&once, start);
 }
 
+reins_status devices_add_server(slice address, reins_error *error) {
+    ggml_backend_reg_t rpc = ggml_backend_reg_by_name("RPC");
+    /* ISO C has no cast from a data pointer to a function pointer. */
+    union {
+        void *address;
+        ggml_backend_reg_t (*call)(const char *endpoint);
+    } add = {rpc ? ggml_backend_reg_get_proc_address(rpc, "ggml_backend_rpc_add_server") : NULL};
+    if (!add.address) {
+        return error_input(error, "rpc needs a libllama built with -DGGML_RPC=ON, which this one "
+                                  "isn't; see docs/scaling.md");
+    }
+    char *endpoint = strndup(address.bytes, address.size);
+    if (!endpoint) {
+        return error_memory(error);
+    }
+    ggml_backend_reg_t server = add.call(endpoint);
+    free(endpoint);
+    if (!server) {
+        return error_input(error, "no RPC server of this libllama's version answers at %.*s",
+                           EXCERPT(address.bytes, address.size));
+    }
+    ggml_backend_register(server);
+    return REINS_OK;
+}
+
 static void add_name(char list[NAME_LIST_MAX], const char *name) {
     slice rest = slice_of(list);
     for (slice listed; slice_split(&rest, ", ", &listed);) {
@@ -131,7 +156,6 @@ gpu_summary devices_in_use(const struct llama_model_params *params) {
 bool devices_cpu_build_is_slow(void) {
 #if defined(__x86_64__) || defined(__i386__)
     ggml_backend_reg_t cpu = ggml_backend_dev_backend_reg(cpu_device());
-    /* ISO C has no cast from a data pointer to a function pointer. */
     union {
         void *address;
         ggml_backend_get_features_t call;

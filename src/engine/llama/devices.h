@@ -10,6 +10,9 @@
 /* Loads the dynamic back ends and starts libllama, once for the process. */
 void devices_start(void);
 
+/* Adds the devices of the llama.cpp RPC server at HOST:PORT, for the whole process. */
+reins_status devices_add_server(slice address, reins_error *error);
+
 /* Each fails with the names that exist. */
 reins_status devices_find(slice name, ggml_backend_dev_t *device, reins_error *error);
 reins_status devices_find_buffer_type(slice name, ggml_backend_buffer_type_t *type,

@@ -37,6 +37,40 @@ static enum llama_split_mode split_mode(const reins_options *options) {
                                                             : LLAMA_SPLIT_MODE_LAYER;
 }
 
+static void set_load_mode(struct llama_model_params *params, bool maps, bool locks) {
+#ifdef LLAMA_HAS_LOAD_MODE
+    if (locks) {
+        params->load_mode = maps ? LLAMA_LOAD_MODE_MMAP_MLOCK : LLAMA_LOAD_MODE_MLOCK;
+    } else if (!maps) {
+        params->load_mode = LLAMA_LOAD_MODE_NONE;
+    }
+#else
+    params->use_mmap = maps;
+    params->use_mlock = locks;
+#endif
+}
+
+static bool is_address(slice address) {
+    slice host;
+    slice digits;
+    double port = 0;
+    return entry_cut(address, ':', &host, &digits) && !memchr(host.bytes, ':', host.size) &&
+           number_parse(digits, &port) && port == floor(port) && port >= 1 && port <= UINT16_MAX;
+}
+
+static reins_status add_servers(const reins_options *options, reins_error *error) {
+    entry_cursor cursor = {.options = options, .id = OPT_rpc};
+    for (slice address; entries_next(&cursor, &address);) {
+        address = slice_trim(address);
+        if (!is_address(address)) {
+            return error_input(error, "rpc needs HOST:PORT, as in 192.0.2.1:50052, not \"%.*s\"",
+                               EXCERPT(address.bytes, address.size));
+        }
+        TRY(devices_add_server(address, error));
+    }
+    return REINS_OK;
+}
+
 static reins_status end_devices(placement *self, reins_error *error) {
     if (!array_push(&self->devices, NULL)) {
         return error_memory(error);
@@ -64,6 +98,12 @@ static reins_status read_devices(placement *self, const reins_options *options,
     return options->given[OPT_device] ? end_devices(self, error) : REINS_OK;
 }
 
+static bool lacks_gpus(struct llama_model_params params) {
+    params.n_gpu_layers = -1;
+    params.split_mode = LLAMA_SPLIT_MODE_LAYER;
+    return devices_in_use(&params).count == 0;
+}
+
 static reins_status read_tensor_split(placement *self, const char *text, reins_error *error) {
     if (!text) {
         return REINS_OK;
@@ -85,6 +125,10 @@ static reins_status read_tensor_split(placement *self, const char *text, reins_e
                                llama_max_devices(), text);
         }
         self->tensor_split[count] = (float)share;
+    }
+    if (lacks_gpus(self->params)) {
+        return error_input(error, "tensor_split needs a GPU or an RPC server, and libllama has "
+                                  "none to use; leave it out, or see docs/setup.md");
     }
     return REINS_OK;
 }
@@ -158,19 +202,17 @@ static reins_status keep_experts_on_cpu(placement *self, const reins_options *op
 
 /* With no GPU, libllama refuses `-sm none` because there is no GPU 0, though nothing is split. */
 static bool lacks_first_gpu(struct llama_model_params params) {
-    params.n_gpu_layers = -1;
-    return params.split_mode == LLAMA_SPLIT_MODE_NONE && params.main_gpu == 0 &&
-           devices_in_use(&params).count == 0;
+    return params.split_mode == LLAMA_SPLIT_MODE_NONE && params.main_gpu == 0 && lacks_gpus(params);
 }
 
 reins_status placement_read(placement *self, const reins_options *options, reins_error *error) {
     self->params = llama_model_default_params();
     self->params.split_mode = split_mode(options);
     self->params.main_gpu = options_int(options, OPT_main_gpu);
-    self->params.use_mmap = options_on(options, OPT_mmap);
-    self->params.use_mlock = options_on(options, OPT_mlock);
+    set_load_mode(&self->params, options_on(options, OPT_mmap), options_on(options, OPT_mlock));
     TRY(read_gpu_layers(options_text(options, OPT_n_gpu_layers), &self->params.n_gpu_layers,
                         error));
+    TRY(add_servers(options, error));
     TRY(read_devices(self, options, error));
     if (lacks_first_gpu(self->params)) {
         self->params.split_mode = LLAMA_SPLIT_MODE_LAYER;
