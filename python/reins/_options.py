@@ -1,0 +1,93 @@
+"""Python values as the text that reins_options_set takes, which alone judges them.
+
+reins.h can't be asked what kind an option is, so the kinds that matter here are listed. A test
+holds the lists to docs/options.md.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+
+from reins._errors import InputError
+
+Option: TypeAlias = str | bytes | float | Iterable[str | bytes] | Mapping[int, float] | None
+"""The value of an option. None leaves it as it was."""
+
+Pairs: TypeAlias = list[tuple[str, bytes]]
+
+LISTS = frozenset(
+    {
+        "allowlist_keyword",
+        "allowlist_piece",
+        "allowlist_piece_array",
+        "allowlist_pieces",
+        "allowlist_unicode_rule",
+        "banned_regex",
+        "banned_regex_case_insensitive",
+        "banned_strings",
+        "dry_sequence_breakers",
+        "logit_bias",
+        "stop",
+        "stopping_strings",
+        "tool_call_tokens",
+    }
+)
+RULES = LISTS | {
+    "allowlist_keyword_delay",
+    "ban_match",
+    "expiring_logit_bias",
+    "reasoning_budget_message",
+    "reasoning_tokens",
+    "script",
+}
+SAMPLERS = frozenset({"samplers", "sampler_seq", "sampling_seq"})
+MAX_TOKENS = frozenset(
+    {"max_tokens", "n_predict", "predict", "max_completion_tokens", "max_new_tokens"}
+)
+
+
+def _text(name: str, value: object) -> bytes:
+    if isinstance(value, str):
+        return value.encode()
+    if isinstance(value, bytes):
+        return value
+    if name not in LISTS and name != "script":
+        if isinstance(value, bool | np.bool_):
+            return b"true" if value else b"false"
+        if isinstance(value, Real):
+            return str(value).encode()
+    raise InputError(f"{name} can't take a value of the type {type(value).__name__}")
+
+
+def _entries(name: str, value: Option) -> Iterator[bytes]:
+    if isinstance(value, Mapping) and name == "logit_bias":
+        for token, bias in value.items():
+            yield f"{token}{'' if str(bias).startswith('-') else '+'}{bias}".encode()
+    elif isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        yield _text(name, value)
+    elif name in LISTS:
+        yield from (_text(name, entry) for entry in value)
+    elif name in SAMPLERS:
+        yield b";".join(_text(name, entry) for entry in value)
+    else:
+        raise InputError(f"{name} takes one value, not a {type(value).__name__}")
+
+
+def encode(options: Iterable[tuple[str, Option]]) -> Pairs:
+    pairs: Pairs = []
+    for given, value in options:
+        name = given.lower().replace("-", "_")
+        if value is not None:
+            pairs.extend((name, entry) for entry in _entries(name, value))
+    return pairs
+
+
+def encode_settings(settings: Mapping[str, Option]) -> Pairs:
+    """For a generation, which would pass over a rule in silence."""
+    pairs = encode(settings.items())
+    for name, _ in pairs:
+        if name in RULES:
+            raise InputError(f"{name} is a rule: give it to reins.Rules")
+    return pairs

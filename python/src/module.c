@@ -1,0 +1,36 @@
+#include "binding.h"
+
+PyObject *vocab_type, *rules_type, *generation_type;
+
+static PyMethodDef functions[] = {
+    {"new_vocab", new_vocab, METH_VARARGS, NULL},
+    {"new_rules", new_rules, METH_VARARGS, NULL},
+    {"check_options", check_options, METH_VARARGS, NULL},
+    {"new_generation", new_generation, METH_VARARGS, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "reins._core", .m_size = -1,
+                                 .m_methods = functions};
+
+static bool add_type(PyObject *module, PyType_Spec *spec, PyObject **type) {
+    *type = PyType_FromSpec(spec);
+    return *type && PyModule_AddType(module, (PyTypeObject *)*type) == 0;
+}
+
+PyMODINIT_FUNC PyInit__core(void);
+
+PyMODINIT_FUNC PyInit__core(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (!module || !add_type(module, &vocab_spec, &vocab_type) ||
+        !add_type(module, &rules_spec, &rules_type) ||
+        !add_type(module, &generation_spec, &generation_type) ||
+        PyModule_AddStringConstant(module, "VERSION", reins_version()) != 0 ||
+        PyModule_AddIntMacro(module, REINS_PIECE_SPECIAL) != 0 ||
+        PyModule_AddIntMacro(module, REINS_PIECE_HIDDEN) != 0 ||
+        PyModule_AddIntMacro(module, REINS_PIECE_END) != 0) {
+        Py_XDECREF(module);
+        return NULL;
+    }
+    return module;
+}
