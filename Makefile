@@ -1,9 +1,10 @@
 # Each target first installs what it needs into .deps/. docs/setup.md has the details.
 BUILD ?= build
 CMAKE_FLAGS ?=
+CLANG ?= clang
 export LLAMA_DIR
 
-.PHONY: build model run install test test-browser test-sillytavern simulate sanitize soak neon lint format bench bench-speculation bench-serve bench-playground docs check-conversion clean
+.PHONY: build model run install test test-browser test-sillytavern simulate sanitize soak fuzz neon lint format bench bench-speculation bench-serve bench-playground docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -48,6 +49,10 @@ soak:
 	@sh setup/venv.sh venv
 	REINS_BUILD="$$(cd "$(BUILD)-threads" && pwd)" .deps/venv/bin/python -m pytest tests/cli/test_server_soak.py
 
+fuzz:
+	@sh setup/build.sh "$(BUILD)-fuzz" fuzzer -DCMAKE_C_COMPILER=$(CLANG) -DREINS_FUZZ=ON -DREINS_SANITIZE=ON $(CMAKE_FLAGS)
+	@sh tests/fuzz/run.sh "$(BUILD)-fuzz"
+
 neon: build
 	sh tests/neon/run.sh "$(BUILD)"
 
@@ -85,4 +90,4 @@ check-conversion:
 	@sh setup/check_conversion.sh "$(BUILD)"
 
 clean:
-	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-threads"
+	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-threads" "$(BUILD)-fuzz" build-python

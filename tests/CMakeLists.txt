@@ -67,6 +67,15 @@ if(REINS_PROGRAM)
   target_link_libraries(scripted_server PRIVATE test_support reins_server)
   target_compile_definitions(scripted_server PRIVATE CHECKS_THREADS=$<BOOL:${REINS_SANITIZE_THREADS}>)
 
+  add_library(fuzz_targets OBJECT fuzz/targets.c fuzz/fuzzer.c)
+  target_link_libraries(fuzz_targets PUBLIC test_support reins_server)
+  add_reins_test(test_fuzz_inputs fuzz/test_inputs.c)
+  target_link_libraries(test_fuzz_inputs PRIVATE fuzz_targets)
+  if(REINS_FUZZ)
+    add_executable(fuzzer)
+    target_link_libraries(fuzzer PRIVATE fuzz_targets -fsanitize=fuzzer)
+  endif()
+
   add_reins_test(test_agreement peer/test_agreement.c ../src/cli/bench/peer.c
                  ../src/cli/bench/workload.c)
   add_reins_test(test_gbnf_agreement peer/test_gbnf_agreement.c)

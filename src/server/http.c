@@ -132,7 +132,8 @@ static enum MHD_Result receive(http_call *call, slice part) {
     }
     size_t charged = call->received > GRANTED_BYTES ? part.size : 0;
     call->budgeted += charged;
-    bool all_fit = (call->listener->budgeted += charged) <= SHARED_BYTES_MAX || charged == 0;
+    size_t before = atomic_fetch_add(&call->listener->budgeted, charged);
+    bool all_fit = before + charged <= SHARED_BYTES_MAX || charged == 0;
     if (call->received > BODY_BYTES_MAX || !all_fit ||
         !buffer_append(&call->body, part.bytes, part.size)) {
         drop_body(call);

@@ -1,0 +1,274 @@
+#include "targets.h"
+
+#include "chat/call_reader.h"
+#include "chat/exchange.h"
+#include "core/error.h"
+#include "core/random.h"
+#include "core/utf8.h"
+#include "request/fields.h"
+#include "request/list_text.h"
+#include "support/scripted_model.h"
+
+static const reins_vocab *the_vocab(void) {
+    static reins_vocab *vocab;
+    return vocab ? vocab
+                 : (vocab = vocab_of_words("<think>·</think>·<tool_call>·</tool_call>·<|pad|>· the·"
+                                           " cat·ab·.\n·\n\n·\"·é·語·{\"·\":"));
+}
+
+static constraint_compiler *the_compiler(void) {
+    static constraint_compiler *compiler;
+    return compiler ? compiler : (compiler = constraint_compiler_new(the_vocab()));
+}
+
+static void leaning_to_words(const void *user, const token_list *tokens, float *logits) {
+    (void)user;
+    uint64_t key = random_extend(random_root(tokens->count), *array_last(tokens));
+    for (reins_token token = 0; token < the_vocab()->count; token++) {
+        logits[token] = (float)(4 * random_unit(random_at(key, (uint64_t)token))) +
+                        (token > END_TOKEN ? 3.0F : 0.0F);
+    }
+}
+
+static bool is_text(slice text) {
+    return utf8_valid_prefix(text.bytes, text.size) == text.size;
+}
+
+/* A refusal must be one line that a person can read. */
+static bool went_well(reins_status status, const reins_error *error) {
+    if (status == REINS_OK) {
+        return true;
+    }
+    must(status == error->status && status != REINS_ERROR_MEMORY);
+    require(error->message[0] != '\0' && is_text(slice_of(error->message)), "%s", error->message);
+    for (const char *at = error->message; *at != '\0'; at++) {
+        require((unsigned char)*at >= ' ' && *at != 0x7F, "%s", error->message);
+    }
+    return false;
+}
+
+static void read_finding(void *user, const reins_error *finding) {
+    (void)user;
+    went_well(finding->status, finding);
+}
+
+/* What `check` lets through must start, and write whole characters. */
+static void use(reins_options *options, const grammar *compiled) {
+    set_option(options, "max_tokens", "24");
+    set_option(options, "seed", "1");
+    if (reins_check(the_vocab(), options, read_finding, NULL) != REINS_OK) {
+        return;
+    }
+    scripted_model model = scripted_model_of(the_vocab(), leaning_to_words, NULL);
+    model.grammar = compiled;
+    result out = generate(&model, options, &(token_list){(reins_token[]){'a', ' '}, 2, 2});
+    went_well(out.error.status, &out.error);
+    must(is_text((slice){text_of(&out.text), out.text.count}));
+    result_free(&out);
+}
+
+/* Files saved on Windows must read alike. One that has a CR already is left as it is. */
+static buffer with_crlf(slice text) {
+    buffer out = {0};
+    bool has_cr = memchr(text.bytes, '\r', text.size);
+    must(buffer_append(&out, "", 0));
+    for (size_t i = 0; i < text.size; i++) {
+        must((text.bytes[i] != '\n' || has_cr || buffer_append(&out, "\r", 1)) &&
+             buffer_append(&out, &text.bytes[i], 1));
+    }
+    return out;
+}
+
+static void keep_error(void *first, const reins_error *finding) {
+    if (((reins_error *)first)->status == REINS_OK && finding->status != REINS_OK) {
+        *(reins_error *)first = *finding;
+    }
+}
+
+static void fuzz_script(slice input) {
+    buffer other = with_crlf(input);
+    reins_options *options = reins_options_new();
+    reins_error errors[2] = {0};
+    for (int i = 0; i < 2; i++) {
+        slice text = i == 0 ? (slice){other.at, other.count} : input;
+        if (options_set(options, OPT_script, text, &errors[i]) == REINS_OK) {
+            reins_check(the_vocab(), options, keep_error, &errors[i]);
+        }
+    }
+    must(errors[0].status == errors[1].status && errors[0].line == errors[1].line);
+    if (went_well(errors[1].status, &errors[1])) {
+        use(options, NULL);
+    }
+    reins_options_free(options);
+    array_free(&other);
+}
+
+static bool same_list(const string_list *a, const string_list *b) {
+    return a->bytes.count == b->bytes.count && string_list_count(a) == string_list_count(b) &&
+           (a->bytes.count == 0 || memcmp(a->bytes.at, b->bytes.at, a->bytes.count) == 0);
+}
+
+static void read_list(slice input, option_id list) {
+    buffer other = with_crlf(input);
+    reins_options *plain = reins_options_new();
+    reins_options *saved = reins_options_new();
+    reins_error error;
+    reins_status status = list_text_load("list", (slice){other.at, other.count}, saved, list, &error);
+    must(list_text_load("list", input, plain, list, &error) == status);
+    if (went_well(status, &error)) {
+        must(same_list(&plain->texts[list], &saved->texts[list]));
+        use(plain, NULL);
+    }
+    reins_options_free(plain);
+    reins_options_free(saved);
+    array_free(&other);
+}
+
+static void fuzz_list(slice input) {
+    if (is_text(input) && !memchr(input.bytes, '\0', input.size) &&
+        !slice_starts_with(input, "\xEF\xBB\xBF")) {
+        read_list(input, OPT_banned_strings);
+        read_list(input, OPT_banned_regex);
+    }
+}
+
+/* Lines of NAME=VALUE. */
+static void fuzz_options(slice input) {
+    reins_options *options = reins_options_new();
+    for (slice line, name; slice_split(&input, "\n", &line);) {
+        option_id id = slice_split(&line, "=", &name) && line.bytes
+                           ? option_find(name, &(bool){false})
+                           : OPTION_NONE;
+        reins_error error;
+        if (id != OPTION_NONE) {
+            went_well(options_set(options, id, line, &error), &error);
+        }
+    }
+    use(options, NULL);
+    reins_options_free(options);
+}
+
+static void use_with(reins_options *options, constraint_kind kind, slice source) {
+    grammar *compiled = NULL;
+    reins_error error;
+    if (went_well(constraint_compile(the_compiler(), kind, source, &compiled, &error), &error)) {
+        use(options, compiled);
+    }
+    if (compiled) {
+        compiled->free(compiled);
+    }
+}
+
+static void fuzz_grammar(slice input) {
+    reins_options *options = reins_options_new();
+    use_with(options, slice_starts_with(input, "{") ? CONSTRAINT_SCHEMA : CONSTRAINT_GBNF, input);
+    reins_options_free(options);
+}
+
+static const dialect *the_dialect(void) {
+    static scripted_model model;
+    static dialect *speech;
+    if (!speech) {
+        model = scripted_model_of(the_vocab(), leaning_to_words, NULL);
+        model.table.chat.source = slice_of(
+            "{{ tools | tojson if tools }}{% for m in messages %}({{ m.role }}){{ m.content }}"
+            "{% for call in m.tool_calls or [] %}<tool_call>\n{{ call.function | tojson }}\n"
+            "</tool_call>{% endfor %}(end){% endfor %}(assistant){# </think> #}");
+        reins_options *options = reins_options_new();
+        must(dialect_new(options, &model.table, &speech, NULL) == REINS_OK && speech->markup);
+        reins_options_free(options);
+    }
+    return speech;
+}
+
+/* The short cut for long lists must read what jansson reads. */
+static void compare_bans(const request_body *body, slice input) {
+    json_t *whole = json_loadb(input.bytes, input.size, JSON_ALLOW_NUL, NULL);
+    if (whole && string_list_count(&body->bans) > 0) {
+        string_list slow = {0};
+        const json_t *list = json_object_get(whole, "banned_strings");
+        for (size_t i = 0; i < json_array_size(list); i++) {
+            const json_t *entry = json_array_get(list, i);
+            must(string_list_add(&slow, json_string_value(entry), json_string_length(entry)));
+        }
+        must(same_list(&body->bans, &slow));
+        string_list_free(&slow);
+    }
+    json_decref(whole);
+}
+
+static void ignore_field(void *user, const char *name) {
+    (void)user;
+    (void)name;
+}
+
+static reins_status open_request(request_body *body, exchange *chat, reins_options *options,
+                                 slice input, reins_error *error) {
+    TRY(body_parse(body, input, error));
+    compare_bans(body, input);
+    TRY(fields_apply(body, the_vocab(), options, ignore_field, NULL, error));
+    return json_object_get(body->root, "messages")
+               ? exchange_open(chat, the_dialect(), body->root, options, error)
+               : REINS_OK;
+}
+
+static void fuzz_request(slice input) {
+    request_body body = {0};
+    exchange chat = {0};
+    reins_options *options = reins_options_new();
+    reins_error error;
+    if (went_well(open_request(&body, &chat, options, input, &error), &error)) {
+        use_with(options, chat.kind, (slice){chat.constraint.at, chat.constraint.count});
+    }
+    reins_options_free(options);
+    exchange_free(&chat);
+    body_free(&body);
+}
+
+/* In each format, a text must read alike whole and a character at a time. */
+static void read_calls(const call_format *format, const toolset *tools, slice text) {
+    call_reader whole = {.format = format, .tools = tools};
+    call_reader cut = whole;
+    must(call_reader_feed(&whole, text));
+    for (size_t end = 0; end < text.size;) {
+        size_t start = end;
+        utf8_next(text.bytes, &end);
+        must(call_reader_feed(&cut, (slice){text.bytes + start, end - start}));
+    }
+    slice rests[2];
+    must(call_reader_finish(&whole, &rests[0]) && call_reader_finish(&cut, &rests[1]));
+    must(whole.calls.count == cut.calls.count && rests[0].size == rests[1].size);
+    must(is_text(rests[0]));
+    for (size_t i = 0; i < whole.calls.count; i++) {
+        const tool_call *a = &whole.calls.at[i];
+        const tool_call *b = &cut.calls.at[i];
+        must(strcmp(text_of(&a->name), text_of(&b->name)) == 0);
+        must(strcmp(text_of(&a->arguments), text_of(&b->arguments)) == 0);
+        must(is_text((slice){text_of(&a->arguments), a->arguments.count}));
+    }
+    call_reader_free(&whole);
+    call_reader_free(&cut);
+}
+
+static void fuzz_calls(slice input) {
+    static toolset tools;
+    if (!tools.callable) {
+        json_t *body = json_pack("{s[{ss s{ss s{s{s{ss} s{ss} s{s[ss]}}}}}]}", "tools", "type",
+                                 "function", "function", "name", "f", "parameters", "properties",
+                                 "s", "type", "string", "n", "type", "number", "u", "type",
+                                 "string", "null");
+        must(toolset_read(&tools, body, NULL) == REINS_OK);
+        json_decref(body);
+    }
+    for (size_t i = 0; i < known_markup_count && is_text(input); i++) {
+        if (known_markups[i].calls.openings[0].tag) {
+            read_calls(&known_markups[i].calls, &tools, input);
+        }
+    }
+}
+
+const fuzz_target fuzz_targets[] = {
+    {"script", fuzz_script},   {"list", fuzz_list},       {"options", fuzz_options},
+    {"grammar", fuzz_grammar}, {"request", fuzz_request}, {"calls", fuzz_calls},
+};
+const size_t fuzz_target_count = COUNT_OF(fuzz_targets);
