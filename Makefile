@@ -4,7 +4,9 @@ CMAKE_FLAGS ?=
 CLANG ?= clang
 export LLAMA_DIR
 
-.PHONY: build model run install test test-browser test-sillytavern simulate sanitize soak fuzz neon lint format bench bench-speculation bench-serve bench-playground docs check-conversion clean
+.PHONY: build model run install wheel test test-transformers test-llama-cpp test-vllm test-browser \
+    test-sillytavern simulate sanitize soak fuzz neon lint format bench bench-speculation bench-serve \
+    bench-playground bench-python evaluate docs check-conversion clean
 .NOTPARALLEL:
 
 build:
@@ -25,6 +27,13 @@ test: build model
 	sh setup/cmake.sh ctest --test-dir "$(BUILD)" --output-on-failure --parallel 2
 	REINS_BUILD="$$(cd "$(BUILD)" && pwd)" && export REINS_BUILD && \
 	    REINS="$$REINS_BUILD/reins" .deps/venv/bin/python -m pytest tests/cli
+	sh setup/python.sh test
+
+test-transformers test-llama-cpp test-vllm: model
+	sh setup/python.sh $(@:test-%=%)
+
+wheel:
+	@sh setup/python.sh wheel
 
 test-browser: build model
 	@sh setup/venv.sh venv
@@ -80,6 +89,14 @@ bench-playground: build
 	@sh setup/venv.sh venv
 	@CHROMIUM="$$(sh setup/browser.sh)" && export CHROMIUM && PYTHONPATH=tools \
 	    .deps/browser/bin/python tools/playground/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
+
+bench-python:
+	@sh setup/python.sh bench $(BENCH_FLAGS)
+
+evaluate: build model
+	@sh setup/venv.sh evaluation
+	@PYTHONPATH=tools .deps/evaluation/bin/python tools/evaluation/evaluate.py --reins "$(BUILD)/reins" \
+	    --out "$(BUILD)/evaluation" $(BENCH_FLAGS)
 
 docs: build
 	"$(BUILD)/reins-reference" > "$(BUILD)/options.md"

@@ -11,7 +11,7 @@ PATH=$deps/lint/bin:$web_tools:$PATH
 on_files() {
     pattern=$1
     shift
-    for folder in src include setup tests tools examples; do
+    for folder in src include setup tests tools examples python; do
         [ ! -d $folder ] || find $folder -name "$pattern" -print0
     done | xargs -0 "$@"
 }
@@ -27,6 +27,9 @@ fi
 # mypy needs the packages that the scripts import.
 sh setup/venv.sh venv
 sh setup/venv.sh browser
+sh setup/venv.sh evaluation
+# The Python package has a build of its own, whose flags clang-tidy needs.
+sh setup/python.sh wheel >/dev/null
 
 failed=
 on_files '*.[ch]' clang-format --dry-run -Werror || failed="$failed clang-format"
@@ -37,9 +40,15 @@ ruff check --quiet || failed="$failed ruff-check"
 ruff format --quiet --check || failed="$failed ruff-format"
 # A folder at a time, since each benchmark's module has the same name.
 for folder in setup tools/*/; do
-    [ "$folder" = tools/playground/ ] && packages=browser || packages=venv
+    case $folder in
+    tools/playground/) packages=browser ;;
+    tools/evaluation/) packages=evaluation ;;
+    tools/python/) packages=binding folder="$folder python/reins" ;;
+    *) packages=venv ;;
+    esac
+    # shellcheck disable=SC2086 # one or two folders
     mypy --strict --no-error-summary --python-executable "$deps/$packages/bin/python" \
-        tools/harness.py "$folder"/*.py || failed="$failed mypy"
+        tools/harness.py $folder || failed="$failed mypy"
 done
 prettier --log-level warn --print-width 100 --check web || failed="$failed prettier"
 tsc --project web/checks || failed="$failed tsc"
@@ -48,5 +57,8 @@ NODE_PATH=$deps/web/node_modules eslint --config web/checks/eslint.cjs --max-war
 on_files '*.sh' shellcheck --external-sources --source-path=SCRIPTDIR .ci/run ||
     failed="$failed shellcheck"
 # Headers are checked through the files that include them.
-on_files '*.c' -n 1 -P "${JOBS:-$(cores)}" clang-tidy --quiet -p "$2" || failed="$failed clang-tidy"
+# shellcheck disable=SC2016 # for the inner shell
+on_files '*.c' -n 1 -P "${JOBS:-$(cores)}" sh -c '
+    case $2 in *python/*) set -- build-python/cmake "$2" ;; esac
+    clang-tidy --quiet -p "$1" "$2"' sh "$2" || failed="$failed clang-tidy"
 [ -z "$failed" ] || fail "these found fault:$failed"

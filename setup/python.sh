@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: python.sh wheel|test|transformers|llama-cpp|vllm|bench|lint|format [ARGUMENT...]
+# Usage: python.sh wheel|test|transformers|llama-cpp|vllm|bench [ARGUMENT...]
 # Builds the Python package's wheel in build-python/, and tests it as installed: by itself, or in
 # one of its hosts. The arguments go to pytest or to the benchmark.
 . "$(dirname -- "$0")/common.sh"
@@ -16,8 +16,7 @@ build_wheel() {
     unset MAKEFLAGS MFLAGS MAKELEVEL
     PATH=$deps/binding/bin:$PATH CMAKE_BUILD_PARALLEL_LEVEL=${JOBS:-$(cores)} \
         python -m pip wheel --quiet --no-deps --no-build-isolation --wheel-dir "$build/wheel" \
-        --config-settings build-dir="$build/cmake" --config-settings cmake.define.REINS_REPLAY=ON \
-        --config-settings cmake.define.REINS_WERROR="${REINS_WERROR:-OFF}" .
+        --config-settings build-dir="$build/cmake" --config-settings cmake.define.REINS_REPLAY=ON .
     "$deps/binding/bin/python" -m pip install --quiet --no-deps --target "$build/site" \
         "$build"/wheel/*.whl
     exec 9>&-
@@ -76,24 +75,8 @@ vllm)
 bench)
     build_wheel
     sh setup/venv.sh transformers
+    more_path=tools
     run transformers tools/python/bench.py "$@"
     ;;
-lint)
-    # ruff and shellcheck find these files by themselves, in lint.sh.
-    build_wheel
-    sh setup/venv.sh lint
-    PATH=$deps/lint/bin:$PATH
-    failed=
-    clang-format --dry-run -Werror python/src/*.[ch] || failed="$failed clang-format"
-    clang-tidy --quiet -p "$build/cmake" python/src/*.c tests/python/*.c ||
-        failed="$failed clang-tidy"
-    mypy --strict --no-error-summary --python-executable "$deps/binding/bin/python" \
-        python/reins tools/python || failed="$failed mypy"
-    [ -z "$failed" ] || fail "these found fault in the Python package:$failed"
-    ;;
-format)
-    sh setup/venv.sh lint
-    "$deps/lint/bin/clang-format" -i python/src/*.[ch]
-    ;;
-*) fail "usage: python.sh wheel|test|transformers|llama-cpp|vllm|bench|lint|format" ;;
+*) fail "usage: python.sh wheel|test|transformers|llama-cpp|vllm|bench" ;;
 esac

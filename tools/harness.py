@@ -1,8 +1,11 @@
-"""What the benchmarks share: their common flags, and starting and calling a server."""
+"""What the benchmarks share: flags, controls to run with, and starting and calling a server."""
 
 import argparse
 import json
 import os
+import random
+import statistics
+import string
 import shutil
 import socket
 import subprocess
@@ -16,6 +19,12 @@ from typing import Any
 
 ROOT = Path(__file__).resolve().parents[1]
 TIMEOUT_S = 600
+SCRIPT = """(("\\"" : temp ~ 0.1))
+"." "!" "?"
+(" Suddenly" : -2)
+"." "!" "?"
+(-1: temp ~ -0.1)
+"""
 
 # The server is on this machine, whatever proxy the environment names.
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -53,6 +62,30 @@ def common_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--tokens", type=positive, default=80, help="to generate for each prompt")
     parser.add_argument("--rounds", type=positive, default=3)
     return parser
+
+
+def unmatched_bans() -> list[str]:
+    """Random letters: the start of one is often written, the whole of one never."""
+    dice = random.Random(1)
+    return ["".join(dice.choices(string.ascii_lowercase, k=12)) for _ in range(50_000)]
+
+
+def read_bans(path: Path) -> list[str]:
+    """An entry a line, or in a .json file an array of strings or of arrays that start with one."""
+    text = path.read_text(encoding="utf-8-sig")
+    if path.suffix.lower() != ".json":
+        return [line.strip() for line in text.splitlines() if line.strip()]
+    return [entry if isinstance(entry, str) else entry[0] for entry in json.loads(text)]
+
+
+def rotated(names: Sequence[str], turn: int) -> list[str]:
+    """The order of a round. It changes, so that a busy moment hits all contenders alike."""
+    first = turn % len(names)
+    return [*names[first:], *names[:first]]
+
+
+def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
+    return statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
 
 
 def verdict(value: float, target: float | None) -> str:

@@ -6,26 +6,17 @@ script and bans in every request, in an order that rotates, so a busy moment hit
 
 import argparse
 import json
-import random
 import statistics
-import string
 import sys
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from harness import BenchmarkError, common_parser, positive, request, serving, verdict
+from harness import SCRIPT, BenchmarkError, common_parser, median_ratio, positive, request, rotated, serving, unmatched_bans, verdict
 
 SLOT_CONTEXT = 1024
-BANS = 50_000
 TOPICS = ("bread", "glass", "rivers", "clocks", "bees", "paper", "bridges", "salt")
-SCRIPT = """(("\\"" : temp ~ 0.1))
-"." "!" "?"
-(" Suddenly" : -2)
-"." "!" "?"
-(-1: temp ~ -0.1)
-"""
 PEER, PLAIN, CONTROLLED = "llama-server", "reins", "reins, script and bans"
 
 
@@ -33,12 +24,6 @@ PEER, PLAIN, CONTROLLED = "llama-server", "reins", "reins, script and bans"
 class Contender:
     url: str
     fields: Mapping[str, object]
-
-
-def unmatched_bans() -> list[str]:
-    """Random letters: the start of one is often written, the whole of one never."""
-    dice = random.Random(1)
-    return ["".join(dice.choices(string.ascii_lowercase, k=12)) for _ in range(BANS)]
 
 
 def prompt_for(client: int, turn: int) -> str:
@@ -79,8 +64,7 @@ def take_turns(
         tokens_per_second(contenders[name], args.clients, 1, 2)
     rates: dict[str, list[float]] = {name: [] for name in names}
     for number in range(args.rounds):
-        first = number % len(names)
-        for name in names[first:] + names[:first]:
+        for name in rotated(names, number):
             rate = tokens_per_second(contenders[name], args.clients, args.requests, args.tokens)
             rates[name].append(rate)
             print(f"round {number + 1}  {name:24}{rate:8.1f} tokens/s", flush=True)
@@ -100,10 +84,6 @@ def measure(args: argparse.Namespace) -> dict[str, list[float]]:
             CONTROLLED: Contender(reins, {"script": SCRIPT, "banned_strings": unmatched_bans()}),
         }
         return take_turns(contenders, args)
-
-
-def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
-    return statistics.median(a / b for a, b in zip(ours, theirs, strict=True))
 
 
 def main() -> None:
