@@ -7,6 +7,7 @@ import pytest
 import torch
 from serving_vllm import LENGTH, WIDTH, Client, config, params_of
 from vllm.exceptions import VLLMValidationError
+from vllm.v1.worker.cpu.buffer_utils import UvaBuffer
 from vllm.v1.worker.gpu.sample.logits_processor import (
     LogitsContext,
     build_custom_logits_processors,
@@ -46,7 +47,8 @@ def guesses(dice, client, most):
 
 @pytest.mark.parametrize("most_drafts", [0, 3])
 @pytest.mark.parametrize("seed", range(3))
-def test_each_request_writes_what_it_writes_alone(seed, most_drafts):
+def test_each_request_writes_what_it_writes_alone(seed, most_drafts, monkeypatch):
+    monkeypatch.setattr("vllm.v1.worker.gpu.buffer_utils.UvaBuffer", UvaBuffer)
     dice = random.Random(seed)
     states = RequestState(
         SLOTS, 128, 64, most_drafts, WIDTH, torch.device("cpu"), use_dense_all_token_ids=True
