@@ -26,7 +26,9 @@ target_sources(test_list_skim PRIVATE ../src/request/list_skim.c)
 target_sources(test_probe PRIVATE ../src/engine/llama/probe.c)
 if(TARGET test_memory)
   target_link_options(test_memory PRIVATE
-      LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free)
+      LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc,--wrap=free
+      LINKER:--wrap=pcre2_compile_context_create_8,--wrap=pcre2_match_context_create_8
+      LINKER:--wrap=pcre2_match_data_create_8)
 endif()
 
 add_executable(digest neon/digest.c)

@@ -4,10 +4,10 @@ import argparse
 import json
 import os
 import random
-import statistics
-import string
 import shutil
 import socket
+import statistics
+import string
 import subprocess
 import tempfile
 import time

@@ -21,7 +21,9 @@ class Steering:
     prompt and some of what it showed last, plus one token. Anything else is a new job's prompts.
     """
 
-    def __init__(self, rules: Rules, settings: Mapping[str, Option], pad: int | None = None) -> None:
+    def __init__(
+        self, rules: Rules, settings: Mapping[str, Option], pad: int | None = None
+    ) -> None:
         if not rules.vocab.end:
             raise InputError("the vocabulary has no end token, so Reins couldn't stop the host")
         Generation(rules, (), trace=None, **settings)  # Bad settings fail now, not inside the host.

@@ -63,6 +63,13 @@ bool option_next_spelling(option_id id, option_spelling *spelling) {
 
 option_id option_find(slice text, bool *negates) {
     slice name = slice_starts_with(text, "--") ? slice_from(text, 2) : text;
+    /* A list is set by name for each entry, and splitting every row's aliases takes far longer. */
+    for (option_id id = 0; id < OPTION_COUNT; id++) {
+        if (slice_is_name(name, slice_of(option_table[id].name))) {
+            *negates = false;
+            return id;
+        }
+    }
     for (option_id id = 0; id < OPTION_COUNT; id++) {
         for (option_spelling spelling = {0}; option_next_spelling(id, &spelling);) {
             /* llama.cpp's short flags differ by letter case, as -c and -C do. */

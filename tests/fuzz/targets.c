@@ -113,7 +113,8 @@ static void read_list(slice input, option_id list) {
     reins_options *plain = reins_options_new();
     reins_options *saved = reins_options_new();
     reins_error error;
-    reins_status status = list_text_load("list", (slice){other.at, other.count}, saved, list, &error);
+    reins_status status =
+        list_text_load("list", (slice){other.at, other.count}, saved, list, &error);
     must(list_text_load("list", input, plain, list, &error) == status);
     if (went_well(status, &error)) {
         must(same_list(&plain->texts[list], &saved->texts[list]));
@@ -253,10 +254,10 @@ static void read_calls(const call_format *format, const toolset *tools, slice te
 static void fuzz_calls(slice input) {
     static toolset tools;
     if (!tools.callable) {
-        json_t *body = json_pack("{s[{ss s{ss s{s{s{ss} s{ss} s{s[ss]}}}}}]}", "tools", "type",
-                                 "function", "function", "name", "f", "parameters", "properties",
-                                 "s", "type", "string", "n", "type", "number", "u", "type",
-                                 "string", "null");
+        json_t *body =
+            json_pack("{s[{ss s{ss s{s{s{ss} s{ss} s{s[ss]}}}}}]}", "tools", "type", "function",
+                      "function", "name", "f", "parameters", "properties", "s", "type", "string",
+                      "n", "type", "number", "u", "type", "string", "null");
         must(toolset_read(&tools, body, NULL) == REINS_OK);
         json_decref(body);
     }

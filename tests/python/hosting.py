@@ -41,7 +41,9 @@ def steps_in_c(folder, vocab, rows, options):
     with (folder / "vocab").open("wb") as file:
         file.write(struct.pack("I", len(vocab)))
         for token, piece in enumerate(vocab.pieces):
-            flags = (token in vocab.special) + 2 * (token in vocab.hidden) + 4 * (token in vocab.end)
+            flags = (
+                (token in vocab.special) + 2 * (token in vocab.hidden) + 4 * (token in vocab.end)
+            )
             file.write(struct.pack("II", flags, len(piece)) + piece)
     np.array(rows, "f").tofile(folder / "logits")
     command = [ROOT / "build-python/cmake/replay", folder / "vocab", folder / "logits"]

@@ -109,7 +109,9 @@ def test_accept_rewind_and_copy():
 
 def test_choices_trace_and_figures():
     events = []
-    generation = reins.Generation(reins.Rules(VOCAB), n_probs=2, temp=0, seed=7, trace=events.append)
+    generation = reins.Generation(
+        reins.Rules(VOCAB), n_probs=2, temp=0, seed=7, trace=events.append
+    )
     generation.sample(prefers(B, A))
     assert [token for token, _ in generation.choices(0)] == [B, B, A]
     assert generation.choices(0)[2][1] == pytest.approx(-10, abs=1e-3)
@@ -259,7 +261,9 @@ def test_the_kinds_of_options_are_the_documented_ones():
             if line.startswith("| `"):
                 names = re.findall(r"`(\w+)`", "".join(line.split("|")[1:3]))
                 rows[names[0]] = (set(names), group, "| repeatable" in line)
-    assert {*_options.RULES} == {n for names, group, _ in rows.values() if group == "Rules" for n in names}
+    assert {*_options.RULES} == {
+        n for names, group, _ in rows.values() if group == "Rules" for n in names
+    }
     assert {*_options.LISTS} == {n for names, _, repeats in rows.values() if repeats for n in names}
     assert rows["samplers"][0] == _options.SAMPLERS
     assert rows["max_tokens"][0] == _options.MAX_TOKENS
@@ -323,7 +327,11 @@ def test_steering_notices_a_new_job():
 
 def test_the_stub_matches_the_module():
     stub = (ROOT / "python/reins/_core.pyi").read_text()
-    declared = set(re.findall(r"^(?:\s*def |class )?([A-Za-z_]+)(?:\(|: (?:str|int)$|:( \.\.\.)?$)", stub, re.M))
+    declared = set(
+        re.findall(
+            r"^(?:\s*def |class )?([A-Za-z_]+)(?:\(|: (?:str|int)$|:( \.\.\.)?$)", stub, re.M
+        )
+    )
     present = {*dir(reins._core), *dir(reins._core.Generation)}
     assert {name for name, _ in declared} == {name for name in present if name[0] != "_"}
 

@@ -1,7 +1,9 @@
 /* What libreins allocates: nothing per token, little per token of history, and an error, never a
  * crash or a leak, when an allocation fails. The linker sends its allocations through here. */
+#include "core/gbnf/gbnf.h"
 #include "core/generation/state.h"
 #include "core/random.h"
+#include "support/matcher_walk.h"
 #include "support/random_sampling.h"
 
 #include <malloc.h>
@@ -53,7 +55,34 @@ void *__wrap_aligned_alloc(size_t alignment, size_t size) {
 void __wrap_free(void *block) {
     __real_free(counted(block, -1));
 }
+
+/* PCRE2 is a library of its own, so it has to be told to allocate here. */
+static pcre2_general_context *pcre2_heap;
+
+// NOLINTBEGIN(bugprone-macro-parentheses): a type can't take them
+#define ALLOCATES_HERE(type, name, parameters, ...)                                                \
+    type *__real_##name parameters;                                                                \
+    type *__wrap_##name parameters;                                                                \
+    type *__wrap_##name parameters {                                                               \
+        must(!usual);                                                                              \
+        return __real_##name(__VA_ARGS__);                                                         \
+    }
+ALLOCATES_HERE(pcre2_compile_context, pcre2_compile_context_create_8, (void *usual), pcre2_heap)
+ALLOCATES_HERE(pcre2_match_context, pcre2_match_context_create_8, (void *usual), pcre2_heap)
+ALLOCATES_HERE(pcre2_match_data, pcre2_match_data_create_8, (uint32_t pairs, void *usual), pairs,
+               pcre2_heap)
+// NOLINTEND(bugprone-macro-parentheses)
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,misc-use-internal-linkage)
+
+static void *pcre2_allocate(size_t size, void *user) {
+    (void)user;
+    return __wrap_malloc(size);
+}
+
+static void pcre2_release(void *block, void *user) {
+    (void)user;
+    __wrap_free(block);
+}
 
 enum { COUNT = 400 };
 
@@ -106,13 +135,17 @@ static reins_status host_start(host *self, const token_list *prompt, bool learns
     return self->generation ? REINS_OK : error->status;
 }
 
+static const float *logits_after(uint64_t prefix) {
+    static float logits[COUNT];
+    for (reins_token token = 0; token < COUNT; token++) {
+        logits[token] = (float)(8 * random_unit(random_extend(prefix, token)));
+    }
+    return logits;
+}
+
 static reins_status host_generate(host *self, int steps, reins_error *error) {
     for (int i = 0; i < steps; i++) {
-        float logits[COUNT];
-        for (reins_token token = 0; token < COUNT; token++) {
-            uint64_t bits = random_extend(generation_prefix(self->generation), token);
-            logits[token] = (float)(8 * random_unit(bits));
-        }
+        const float *logits = logits_after(generation_prefix(self->generation));
         reins_generation_draft(self->generation, NULL, (reins_token[4]){0}, 4);
         reins_step step;
         TRY(reins_generation_sample(self->generation, logits, &step, error));
@@ -127,30 +160,114 @@ static void discard_event(void *user, const char *json, size_t size) {
     must(json[size - 1] == '}');
 }
 
-static void any_allocation_may_fail(void **state) {
-    (void)state;
+static reins_status sampling(host *self, reins_error *error) {
+    reins_generation_trace(self->generation, discard_event, NULL);
+    reins_status status = host_generate(self, 60, error);
+    reins_generation_cancel(self->generation);
+    must(!strstr(reins_generation_release(self->generation, &(size_t){0}), "ba"));
+    return status;
+}
+
+static reins_status proposing_and_cloning(host *self, reins_error *error) {
+    reins_token tokens[30] = {0};
+    for (int32_t count = 0; count < (int32_t)COUNT_OF(tokens); count++) {
+        reins_step step;
+        TRY(reins_generation_propose(self->generation, tokens, count, logits_after((uint64_t)count),
+                                     &step, error));
+        tokens[count] = count % 7 == 0 ? 2 : step.token;
+    }
+    reins_generation *twin = reins_generation_clone(self->generation, error);
+    reins_generation_free(self->generation);
+    self->generation = twin;
+    return twin ? REINS_OK : error->status;
+}
+
+static void keep_error(void *error, const reins_error *finding) {
+    *(reins_error *)error = *finding;
+}
+
+static reins_status checking_and_explaining(host *self, reins_error *error) {
+    TRY(reins_check(self->vocab, self->options, keep_error, error));
+    reins_generation_trace(self->generation, discard_event, NULL);
+    for (reins_token token = 0; token < 40; token++) {
+        TRY(reins_generation_accept(self->generation, token, error));
+    }
+    TRY(reins_generation_rewind(self->generation, 20, error));
+    return reins_generation_explain(self->generation, error);
+}
+
+static reins_status follow_grammar(grammar_matcher *matcher, reins_error *error) {
+    for (int i = 0; i < 12; i++) {
+        const uint32_t *words;
+        TRY(matcher->mask(matcher, &words, error));
+        reins_token token = COUNT - 1;
+        while (token > 0 && !mask_has(words, token)) {
+            token--;
+        }
+        TRY(matcher->push(matcher, token, error));
+    }
+    matcher->rewind(matcher, 3);
+    return matcher->filter(matcher, (reins_token[]){0, 1, 2}, &(int32_t){3}, error);
+}
+
+static reins_status matching_a_grammar(host *self, reins_error *error) {
+    slice source = slice_of("root ::= (\"a\" root \"b\" | item{1,3})+\nitem ::= [^ab] | \"dd\"");
+    token_trie trie = {0};
+    grammar *compiled = NULL;
+    grammar_matcher *matcher = NULL;
+    reins_status status = token_trie_build(&trie, self->vocab, error);
+    status = status ? status : gbnf_compile(source, &trie, 256, &compiled, error);
+    status = status ? status : compiled->start(compiled, &matcher, error);
+    status = status ? status : follow_grammar(matcher, error);
+    if (matcher) {
+        matcher->free(matcher);
+    }
+    if (compiled) {
+        compiled->free(compiled);
+    }
+    token_trie_free(&trie);
+    return status;
+}
+
+static reins_status start(host *self, reins_error *error) {
+    return host_start(self, &(token_list){(reins_token[]){1, 2}, 2, 2}, true, error);
+}
+
+/* Fails each allocation in turn, from `first` on. */
+static void sweep(reins_status (*job)(host *, reins_error *), long first) {
     long blocks = heap.live_blocks;
     int errors = 0;
-    for (heap.failing_call = 1, heap.calls = 1; heap.calls >= heap.failing_call - 1;
+    reins_status status = REINS_ERROR_MEMORY;
+    for (heap.failing_call = first, heap.calls = first; heap.calls >= heap.failing_call - 1;
          heap.failing_call++) {
         heap.calls = 0;
         host h = {0};
         reins_error error;
-        reins_status status =
-            host_start(&h, &(token_list){(reins_token[]){1, 2}, 2, 2}, true, &error);
-        if (status == REINS_OK) {
-            reins_generation_trace(h.generation, discard_event, NULL);
-            status = host_generate(&h, 60, &error);
-            reins_generation_cancel(h.generation);
-            must(!strstr(reins_generation_release(h.generation, &(size_t){0}), "ba"));
-        }
-        require(status == REINS_OK || status == REINS_ERROR_MEMORY, "call %ld", heap.failing_call);
+        status = start(&h, &error);
+        status = status ? status : job(&h, &error);
+        require(status == REINS_OK || status == REINS_ERROR_MEMORY, "call %ld: %s",
+                heap.failing_call, error.message);
         errors += status != REINS_OK;
         host_free(&h);
         require(heap.live_blocks == blocks, "failing call %ld leaks", heap.failing_call);
     }
+    print_message("%ld allocations failed in turn, %d to an error\n", heap.calls - first + 1,
+                  errors);
     heap.failing_call = 0;
-    must(errors > 100);
+    must(status == REINS_OK && errors > 10);
+}
+
+static void any_allocation_may_fail(void **state) {
+    (void)state;
+    sweep(sampling, 1);
+    host h = {0};
+    heap.calls = 0;
+    must(start(&h, &(reins_error){0}) == REINS_OK);
+    long after_start = heap.calls + 1;
+    host_free(&h);
+    sweep(proposing_and_cloning, after_start);
+    sweep(checking_and_explaining, after_start);
+    sweep(matching_a_grammar, after_start);
 }
 
 static void tokens_cost_no_allocations_and_few_bytes(void **state) {
@@ -187,5 +304,8 @@ int main(void) {
         cmocka_unit_test(any_allocation_may_fail),
         cmocka_unit_test(tokens_cost_no_allocations_and_few_bytes),
     };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    pcre2_heap = pcre2_general_context_create(pcre2_allocate, pcre2_release, NULL);
+    int failed = cmocka_run_group_tests(tests, NULL, NULL);
+    pcre2_general_context_free(pcre2_heap);
+    return failed;
 }

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import NamedTuple
 
+from harness import rotated
 from measures import Estimate, estimate, leaks
 from writer import Fields, Writer, prompts
-
-from harness import rotated
 
 NONE = "no bans"
 
@@ -88,7 +87,15 @@ def run(writer: Writer, seeds: int, lists: Sequence[Sequence[str]]) -> Outcome:
 
 
 def table(outcome: Outcome) -> list[list[str]]:
-    head = ["list", "method", "leaks", "rewinds", "thrown away", "throughput lost, %", "nats a token"]
+    head = [
+        "list",
+        "method",
+        "leaks",
+        "rewinds",
+        "thrown away",
+        "throughput lost, %",
+        "nats a token",
+    ]
     return [head] + [
         [
             name,

@@ -9,9 +9,8 @@ from pathlib import Path
 import bans
 import loops
 import plots
-from writer import Writer
-
 from harness import ROOT, BenchmarkError, positive, read_bans, serving
+from writer import Writer
 
 
 def show(rows: Sequence[Sequence[str]], path: Path) -> None:

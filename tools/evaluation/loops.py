@@ -81,7 +81,9 @@ def trial(writer: Writer, prompt_set: str, seeds: int, fields: Fields) -> Trial:
             for name, measure in MEASURES.items()
         },
     )
-    print(f"{prompt_set}:", *(f"{done.of(name).mean:6.2f}" for name in MEASURES), fields, flush=True)
+    print(
+        f"{prompt_set}:", *(f"{done.of(name).mean:6.2f}" for name in MEASURES), fields, flush=True
+    )
     return done
 
 

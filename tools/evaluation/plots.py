@@ -28,7 +28,10 @@ def draw_loops(outcome: loops.Outcome, path: Path) -> None:
     for name, one in outcome.test.items():
         x, y = one.of(loops.DAMAGE), one.of(loops.NEAR)
         test.errorbar(x.mean, y.mean, y.margin, x.margin, "o", color=COLOURS[name], label=name)
-    for axes, title in [(tuning, "Every setting, tuning prompts"), (test, "The best, test prompts")]:
+    for axes, title in [
+        (tuning, "Every setting, tuning prompts"),
+        (test, "The best, test prompts"),
+    ]:
         axes.set(title=title, xlabel=f"damage, {loops.DAMAGE}", ylabel=loops.NEAR, ylim=(0, None))
         axes.legend(frameon=False)
     _save(figure, path)

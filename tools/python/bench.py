@@ -14,10 +14,10 @@ from typing import Any
 
 import torch
 import transformers
+from harness import SCRIPT, median_ratio, positive, read_bans, rotated, unmatched_bans, verdict
 
 import reins
 import reins.transformers
-from harness import SCRIPT, median_ratio, positive, read_bans, rotated, unmatched_bans, verdict
 
 OPENINGS = (
     "The letter had lain unopened for a week. When Mara finally broke the seal, she",

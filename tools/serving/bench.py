@@ -13,7 +13,18 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from harness import SCRIPT, BenchmarkError, common_parser, median_ratio, positive, request, rotated, serving, unmatched_bans, verdict
+from harness import (
+    SCRIPT,
+    BenchmarkError,
+    common_parser,
+    median_ratio,
+    positive,
+    request,
+    rotated,
+    serving,
+    unmatched_bans,
+    verdict,
+)
 
 SLOT_CONTEXT = 1024
 TOPICS = ("bread", "glass", "rivers", "clocks", "bees", "paper", "bridges", "salt")

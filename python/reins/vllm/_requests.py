@@ -120,7 +120,9 @@ class Request:
         rule_pairs, settings = _read(self._params)
         rules = self._model.rules(rule_pairs)
         # What stands in for an image may be no token.
-        known = [token for token in torch.as_tensor(prompt).tolist() if 0 <= token < len(rules.vocab)]
+        known = [
+            token for token in torch.as_tensor(prompt).tolist() if 0 <= token < len(rules.vocab)
+        ]
         chosen = {name: value for name, value in settings if (name, value) != ("seed", b"-1")}
         return Generation(rules, known, trace=None, **{"seed": self._seed, **chosen})
 

@@ -39,8 +39,9 @@ static struct llama_sampler *penalties_of(const peer *self, const reins_options 
 }
 
 /* NULL for a sampler that libllama lacks, or that comes last. */
-static struct llama_sampler *sampler_of(const peer *self, sampler_id id, const reins_options *options,
-                                        int32_t context, const struct llama_vocab *vocab) {
+static struct llama_sampler *sampler_of(const peer *self, sampler_id id,
+                                        const reins_options *options, int32_t context,
+                                        const struct llama_vocab *vocab) {
     size_t least = (size_t)options_int(options, OPT_min_keep);
     switch (id) {
     case SAMPLER_PENALTIES:

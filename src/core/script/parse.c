@@ -211,8 +211,8 @@ static reins_status refuse_lookalike(reader *in, slice word) {
     double number;
     reader_take_number(&ahead, &number);
     reader_take(&ahead, ":");
-    if (option_find(reader_take_name(&ahead), &(bool){false}) < SETTING_COUNT &&
-        reader_sees(&ahead, "~")) {
+    slice name = reader_take_name(&ahead);
+    if (reader_sees(&ahead, "~") && option_find(name, &(bool){false}) < SETTING_COUNT) {
         return reader_fail(in, in->at,
                            "an entry goes in brackets, as in (temp ~ 0.2); if this is an exit, put "
                            "it in double quotes");
