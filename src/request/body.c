@@ -15,14 +15,6 @@ typedef struct {
     slice bans; /* the array of the last `banned_strings`, if there is one */
 } outline;
 
-/* The offset of the quote that closes the string which opens at `at`, or one past the text. */
-static size_t string_end(slice text, size_t at) {
-    while (++at < text.size && text.bytes[at] != '"') {
-        at += text.bytes[at] == '\\';
-    }
-    return at;
-}
-
 /* Right for valid JSON, and harmless on any other, which the parser then refuses. */
 static outline outline_of(slice text) {
     outline found = {0};
@@ -32,7 +24,7 @@ static outline outline_of(slice text) {
         char byte = text.bytes[at];
         if (byte == '"') {
             is_named = depth == 1 && slice_starts_with(slice_from(text, at), "\"banned_strings\"");
-            at = string_end(text, at);
+            at += 1 + list_skim_string(slice_from(text, at + 1), &(bool){false});
         } else if (byte == '[' || byte == '{') {
             bans = is_named && byte == '[' ? text.bytes + at : bans;
             is_named = false;

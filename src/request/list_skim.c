@@ -34,16 +34,26 @@ static bool take_number(slice *rest) {
     return take_digits(rest) && (!take(rest, '.') || take_digits(rest));
 }
 
+size_t list_skim_string(slice text, bool *is_plain) {
+    size_t size = 0;
+    while (size < text.size && text.bytes[size] != '"' && text.bytes[size] != '\\' &&
+           (unsigned char)text.bytes[size] >= ' ') {
+        size++;
+    }
+    *is_plain = size == text.size || text.bytes[size] == '"';
+    /* Here each step waits for the byte before, which takes several times as long. */
+    while (size < text.size && text.bytes[size] != '"') {
+        size += text.bytes[size] == '\\' ? 2 : 1;
+    }
+    return size;
+}
+
 static bool take_string(slice *rest, string_list *entries) {
     if (!take(rest, '"')) {
         return false;
     }
-    size_t size = 0;
-    bool plain = true;
-    for (; size < rest->size && rest->bytes[size] != '"'; size++) {
-        plain &= rest->bytes[size] != '\\' && (unsigned char)rest->bytes[size] >= ' ';
-        size += rest->bytes[size] == '\\';
-    }
+    bool plain;
+    size_t size = list_skim_string(*rest, &plain);
     if (size >= rest->size) {
         return false;
     }

@@ -20,22 +20,22 @@ USUAL_DRY = {"dry_multiplier": 0.8, "dry_allowed_length": 2}
 GRIDS: Mapping[str, Sequence[Fields]] = {
     "repeat penalty": [
         {"repeat_penalty": penalty, "repeat_last_n": window}
-        for penalty, window in product((1.01, 1.02, 1.03, 1.05, 1.07, 1.1), (64, 256))
+        for penalty, window in product((1.02, 1.03, 1.05, 1.1), (64, 256))
     ],
     "DRY": [
-        {"dry_multiplier": multiplier, "dry_allowed_length": length}
-        for multiplier, length in product((0.2, 0.4, 0.8, 1.6), (1, 2, 3))
+        {"dry_multiplier": multiplier, "dry_allowed_length": length, **breakers}
+        for (multiplier, length), breakers in product(
+            ((0.3, 1), (0.4, 2), (0.8, 2), (2, 3)), ({}, {"dry_sequence_breakers": "none"})
+        )
     ],
     "seqrep": [
         {
             "seqrep_min_length": length,
             "seqrep_tolerance": tolerance,
-            "seqrep_merge": merge,
+            "seqrep_merge": 2,
             "seqrep_length_penalty": penalty,
         }
-        for (length, tolerance, merge), penalty in product(
-            ((4, 1, 2), (5, 2, 2), (6, 2, 2), (8, 4, 2)), (0.1, 0.2, 0.4)
-        )
+        for (length, tolerance), penalty in product(((5, 1), (6, 2), (8, 3), (10, 4)), (0.2, 0.35))
     ],
 }
 
@@ -94,7 +94,7 @@ def best(trials: Sequence[Trial], budget: float) -> Trial:
 
 def run(writer: Writer, seeds: int) -> Outcome:
     tuning = {
-        name: [trial(writer, "tuning", max(1, seeds // 2), fields) for fields in grid]
+        name: [trial(writer, "tuning", max(1, seeds // 3), fields) for fields in grid]
         for name, grid in GRIDS.items()
     }
     [budget] = [one.of(DAMAGE).mean for one in tuning["DRY"] if one.fields == USUAL_DRY]

@@ -46,13 +46,23 @@ static bool fail(const pattern_watch *self, uint32_t pattern, int outcome) {
     return false;
 }
 
+/* Most searches cover a few bytes, so pcre2_match's own checks would be a good part of the time. */
+static int match_from(pattern_watch *self, uint32_t pattern, slice text, size_t from,
+                      uint32_t mode) {
+    const pcre2_code *code = self->patterns->codes.at[pattern];
+    PCRE2_SPTR subject = (PCRE2_SPTR)text.bytes;
+    mode |= PCRE2_NOTEMPTY | PCRE2_NO_UTF_CHECK;
+    int outcome = pcre2_jit_match(code, subject, text.size, from, mode, self->found, self->limits);
+    return outcome == PCRE2_ERROR_JIT_BADOPTION
+               ? pcre2_match(code, subject, text.size, from, mode, self->found, self->limits)
+               : outcome;
+}
+
 /* Appends the matches from `*from` on, and leaves it where the undecided text starts. */
 static bool search(pattern_watch *self, uint32_t pattern, slice text, size_t *from, uint32_t mode,
                    match_list *out) {
     while (*from < text.size) {
-        int outcome =
-            pcre2_match(self->patterns->codes.at[pattern], (PCRE2_SPTR)text.bytes, text.size, *from,
-                        mode | PCRE2_NOTEMPTY | PCRE2_NO_UTF_CHECK, self->found, self->limits);
+        int outcome = match_from(self, pattern, text, *from, mode);
         if (outcome == PCRE2_ERROR_NOMATCH) {
             *from = text.size;
             break;
