@@ -1,4 +1,4 @@
-# Each target first installs what it needs into .deps/. docs/setup.md has the details.
+# Each target first installs what it needs into .deps/. docs/reference/setup.md has the details.
 BUILD ?= build
 CMAKE_FLAGS ?=
 CLANG ?= clang

@@ -1,5 +1,5 @@
 /* libreins-llama: libreins for programs on libllama. It is a static library that uses whichever
- * libllama the program links. The conventions are those of reins.h. docs/library.md has examples.
+ * libllama the program links. The conventions are those of reins.h. docs/embedding.md has examples.
  */
 #ifndef REINS_LLAMA_H
 #define REINS_LLAMA_H

@@ -10,7 +10,7 @@
  *
  * The library has no globals, opens no files, never prints and never exits. Every `_free` accepts
  * NULL, and every `error` may be NULL. Text goes in as a pointer and a size in bytes, and is
- * copied. docs/library.md walks through a host loop.
+ * copied. docs/embedding.md walks through a host loop.
  *
  * The structs defined here will never change. What later releases add comes as new functions, and
  * as new names of options and figures. */
@@ -244,8 +244,8 @@ REINS_API void reins_generation_draft_model(reins_generation *generation, reins_
 
 /* ---- Trace ----------------------------------------------------------------------------------- */
 
-/* Receives one event as a JSON object without a newline (docs/trace.md). The text lasts for the
- * call, during which the generation must not be used. */
+/* Receives one event as a JSON object without a newline (docs/reference/trace.md). The text lasts
+ * for the call, during which the generation must not be used. */
 typedef void (*reins_trace_sink)(void *user, const char *json, size_t size);
 
 /* Sends all later events to `sink`. NULL turns the trace off. */

@@ -1,5 +1,5 @@
 /* Writes docs/options.md from the option table. `make docs` runs it. */
-#include "cli/help.h"
+#include "cli/usage/help.h"
 
 #include <stdio.h>
 #include <string.h>

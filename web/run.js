@@ -1,4 +1,4 @@
-/** One generation as its trace tells it. docs/trace.md has the events. */
+/** One generation as its trace tells it. docs/reference/trace.md has the events. */
 
 /** @import {Chunk, Fields} from "./api.js" */
 

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 VERSION: str
+OPTIONS: list[tuple[str, str, int, int]]
 REINS_PIECE_SPECIAL: int
 REINS_PIECE_HIDDEN: int
 REINS_PIECE_END: int

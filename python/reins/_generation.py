@@ -35,7 +35,7 @@ class Generation:
     """A sequence that follows `prompt`, for one thread at a time.
 
     `settings` are any options but rules, and replace those that `rules` were given. `trace` gets
-    each event of docs/trace.md.
+    each event of docs/reference/trace.md.
     """
 
     def __init__(

@@ -1,8 +1,4 @@
-"""Python values as the text that reins_options_set takes, which alone judges them.
-
-reins.h can't be asked what kind an option is, so the kinds that matter here are listed. A test
-holds the lists to docs/options.md.
-"""
+"""Python values as the text that reins_options_set takes, which alone judges them."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Real
@@ -10,6 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from reins._core import OPTIONS
 from reins._errors import InputError
 
 Option: TypeAlias = str | bytes | float | Iterable[str | bytes] | Mapping[int, float] | None
@@ -17,35 +14,10 @@ Option: TypeAlias = str | bytes | float | Iterable[str | bytes] | Mapping[int, f
 
 Pairs: TypeAlias = list[tuple[str, bytes]]
 
-LISTS = frozenset(
-    {
-        "allowlist_keyword",
-        "allowlist_piece",
-        "allowlist_piece_array",
-        "allowlist_pieces",
-        "allowlist_unicode_rule",
-        "banned_regex",
-        "banned_regex_case_insensitive",
-        "banned_strings",
-        "dry_sequence_breakers",
-        "logit_bias",
-        "stop",
-        "stopping_strings",
-        "tool_call_tokens",
-    }
-)
-RULES = LISTS | {
-    "allowlist_keyword_delay",
-    "ban_match",
-    "expiring_logit_bias",
-    "reasoning_budget_message",
-    "reasoning_tokens",
-    "script",
-}
-SAMPLERS = frozenset({"samplers", "sampler_seq", "sampling_seq"})
-MAX_TOKENS = frozenset(
-    {"max_tokens", "n_predict", "predict", "max_completion_tokens", "max_new_tokens"}
-)
+LISTS = frozenset(spelling for spelling, _, is_list, _ in OPTIONS if is_list)
+RULES = frozenset(spelling for spelling, _, _, is_rule in OPTIONS if is_rule)
+SAMPLERS = frozenset(spelling for spelling, name, _, _ in OPTIONS if name == "samplers")
+MAX_TOKENS = frozenset(spelling for spelling, name, _, _ in OPTIONS if name == "max_tokens")
 
 
 def _text(name: str, value: object) -> bytes:

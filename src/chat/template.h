@@ -1,5 +1,5 @@
-/* A Jinja template, run as `transformers` runs chat templates. docs/templates.md has the limits and
- * the known differences. Whatever is wrong with a template, or with what it is given, is
+/* A Jinja template, run as `transformers` runs chat templates. docs/reference/templates.md has the
+ * limits and the known differences. Whatever is wrong with a template, or with what it is given, is
  * REINS_ERROR_INPUT, with the template's name and the line in the message. */
 #ifndef REINS_TEMPLATE_H
 #define REINS_TEMPLATE_H

@@ -1,9 +1,9 @@
 /* reins check */
-#include "cli/flags.h"
-#include "cli/grammar_choice.h"
+#include "cli/input/flags.h"
+#include "cli/input/grammar_choice.h"
+#include "cli/input/template_source.h"
 #include "cli/report.h"
 #include "cli/session.h"
-#include "cli/template_source.h"
 
 typedef struct {
     const invocation *call;

@@ -2,7 +2,7 @@
 #ifndef REINS_COMMAND_H
 #define REINS_COMMAND_H
 
-#include "cli/preset.h"
+#include "cli/input/preset.h"
 
 #include <signal.h>
 

@@ -1,9 +1,9 @@
 /* reins explain */
 #include "chat/fields.h"
 #include "cli/account.h"
+#include "cli/input/text_file.h"
 #include "cli/report.h"
 #include "cli/session.h"
-#include "cli/text_file.h"
 #include "core/generation/state.h"
 #include "core/number.h"
 #include "core/slice.h"

@@ -1,6 +1,6 @@
-#include "cli/flags.h"
-#include "cli/help.h"
+#include "cli/input/flags.h"
 #include "cli/report.h"
+#include "cli/usage/help.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 /* reins serve */
 #include "chat/thinking.h"
-#include "cli/grammar_choice.h"
+#include "cli/input/grammar_choice.h"
+#include "cli/input/text_file.h"
 #include "cli/report.h"
 #include "cli/session.h"
-#include "cli/text_file.h"
 #include "core/clock.h"
 #include "core/slice.h"
 #include "server/server.h"

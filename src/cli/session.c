@@ -1,9 +1,9 @@
 #include "cli/session.h"
 
-#include "cli/draft_options.h"
-#include "cli/hub.h"
+#include "cli/hub/hub.h"
+#include "cli/input/draft_options.h"
+#include "cli/input/template_source.h"
 #include "cli/report.h"
-#include "cli/template_source.h"
 #include "core/check/check.h"
 #include "core/generation/config.h"
 #include "engine/llama/llama_backend.h"

@@ -5,8 +5,8 @@
 
 #include "core/array.h"
 
-/* The size of the JSON string that `text` is the inside of, up to its closing quote; or all the text
- * or more, if it has none. It is plain if it has no escape or control character. */
+/* The size of the JSON string that `text` is the inside of, up to its closing quote; or all the
+ * text or more, if it has none. It is plain if it has no escape or control character. */
 size_t list_skim_string(slice text, bool *is_plain);
 
 /* Appends the strings of an array whose entries are "text", ["text"] or ["text", number]. Returns

@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hosting import ROOT, alone, drive, random_logits, steps_in_c
+from hosting import alone, drive, random_logits, steps_in_c
+from manual import python_example
 
 import reins
 from reins import _arrays, _options
@@ -253,20 +254,11 @@ def test_settings_replace_the_defaults_and_rules_are_refused():
         reins.Generation(rules, Banned_Strings=["a"])
 
 
-def test_the_kinds_of_options_are_the_documented_ones():
-    page = (ROOT / "docs/options.md").read_text()
-    rows = {}
-    for group in ["Sampling", "Generation", "Speculation", "Rules"]:
-        for line in page.split(f"## {group}\n")[1].split("\n## ")[0].splitlines():
-            if line.startswith("| `"):
-                names = re.findall(r"`(\w+)`", "".join(line.split("|")[1:3]))
-                rows[names[0]] = (set(names), group, "| repeatable" in line)
-    assert {*_options.RULES} == {
-        n for names, group, _ in rows.values() if group == "Rules" for n in names
-    }
-    assert {*_options.LISTS} == {n for names, _, repeats in rows.values() if repeats for n in names}
-    assert rows["samplers"][0] == _options.SAMPLERS
-    assert rows["max_tokens"][0] == _options.MAX_TOKENS
+def test_the_manuals_loop(capsys):
+    exec(python_example("reins.Generation("), {})
+    text = capsys.readouterr().out
+    assert text
+    assert "aba" not in text
 
 
 def test_a_script_error_has_its_place():

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hosting import ROOT, STORY, TWIST, alone
 from llama_cpp.llama_speculative import LlamaPromptLookupDecoding
+from manual import python_example
 
 import reins
 from reins.llama_cpp import LogitsProcessor, vocab_of
@@ -58,6 +59,12 @@ def test_it_chooses_as_a_generation_does_in_call_after_call(llama, vocab):
         tokens = alone(rules, lambda so_far, rows=rows: rows[len(so_far)])
         assert text == llama.detokenize(tokens).decode()
         prompt += f"{text} And then the"
+
+
+def test_the_manuals_example(llama):
+    names = {"llama": llama}
+    exec(python_example("reins.llama_cpp"), names)
+    assert names["reply"]["usage"]["completion_tokens"] > 0
 
 
 def test_a_failure_ends_the_output(llama, vocab, caplog):

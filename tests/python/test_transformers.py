@@ -7,6 +7,7 @@ import pytest
 import torch
 import transformers
 from hosting import MODEL, STORY, TWIST, alone, drive, steps_in_c
+from manual import python_example
 
 import reins
 from reins import _arrays
@@ -91,6 +92,11 @@ def test_greedy_text_is_the_hosts_own(model, vocab, tokenizer, prompt):
     own = model.generate(torch.tensor([prompt]), max_new_tokens=12, do_sample=False)
     result = generate(model, reins.Rules(vocab), torch.tensor([prompt]), temp=0, max_tokens=12)
     assert (result.text, result.finish) == (tokenizer.decode(own[0, len(prompt) :]), "length")
+
+
+def test_the_manuals_example(capsys):
+    exec(python_example("reins.transformers"), {})
+    assert "Tell me a story." in capsys.readouterr().out
 
 
 def test_tensors_are_not_copied():

@@ -4,10 +4,10 @@
 #include "cli/bench/measure.h"
 #include "cli/bench/pattern_cost.h"
 #include "cli/bench/workload.h"
-#include "cli/list_file.h"
+#include "cli/input/list_file.h"
+#include "cli/input/text_file.h"
 #include "cli/report.h"
 #include "cli/session.h"
-#include "cli/text_file.h"
 #include "core/clock.h"
 #include "core/sampler/kernels.h"
 

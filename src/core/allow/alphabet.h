@@ -1,5 +1,5 @@
 /* The characters that one stage of an allowlist allows, each with its bias, and from those the bias
- * of a token. docs/allowlists.md has the rules. */
+ * of a token. docs/reference/allowlists.md has the rules. */
 #ifndef REINS_ALLOW_ALPHABET_H
 #define REINS_ALLOW_ALPHABET_H
 

@@ -17,7 +17,7 @@ enum {
     EDIT_RECURS
 };
 
-/* In log odds. docs/drafters.md says what they were fitted to. */
+/* In log odds. docs/reference/drafters.md says what they were fitted to. */
 static const float fitted[ODDS_SIGNS] = {
     [BASE] = 0.26F,     [MATCH] = 2.66F,       [SHORT_MATCH] = -3.02F, [FULL_MATCH] = -0.29F,
     [DISSENT] = -2.52F, [VOTERS] = 1.76F,      [RESUMES] = 0.45F,      [RESUMES_SHORT] = 0.27F,

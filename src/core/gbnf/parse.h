@@ -1,4 +1,4 @@
-/* From GBNF's text to a program. docs/grammars.md has the language. */
+/* From GBNF's text to a program. docs/reference/grammars.md has the language. */
 #ifndef REINS_GBNF_PARSE_H
 #define REINS_GBNF_PARSE_H
 

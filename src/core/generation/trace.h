@@ -1,5 +1,5 @@
-/* The events of docs/trace.md. Each function does nothing while the trace is off, and returns false
- * if memory runs out. */
+/* The events of docs/reference/trace.md. Each function does nothing while the trace is off, and
+ * returns false if memory runs out. */
 #ifndef REINS_TRACE_H
 #define REINS_TRACE_H
 

@@ -1,4 +1,5 @@
-/* The samplers, in order. Each follows libllama's definition; docs/sampling.md has the exceptions.
+/* The samplers, in order. Each follows libllama's definition; docs/reference/sampling.md has the
+ * exceptions.
  */
 #ifndef REINS_CHAIN_H
 #define REINS_CHAIN_H

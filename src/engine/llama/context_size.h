@@ -1,4 +1,4 @@
-/* How many tokens a sequence gets. docs/models.md states the rule. */
+/* How many tokens a sequence gets. docs/reference/models.md states the rule. */
 #ifndef REINS_LLAMA_CONTEXT_SIZE_H
 #define REINS_LLAMA_CONTEXT_SIZE_H
 

@@ -55,7 +55,7 @@ reins_status devices_add_server(slice address, reins_error *error) {
     } add = {rpc ? ggml_backend_reg_get_proc_address(rpc, "ggml_backend_rpc_add_server") : NULL};
     if (!add.address) {
         return error_input(error, "rpc needs a libllama built with -DGGML_RPC=ON, which this one "
-                                  "isn't; see docs/scaling.md");
+                                  "isn't; see docs/reference/scaling.md");
     }
     char *endpoint = strndup(address.bytes, address.size);
     if (!endpoint) {

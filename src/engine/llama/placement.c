@@ -128,7 +128,7 @@ static reins_status read_tensor_split(placement *self, const char *text, reins_e
     }
     if (lacks_gpus(self->params)) {
         return error_input(error, "tensor_split needs a GPU or an RPC server, and libllama has "
-                                  "none to use; leave it out, or see docs/setup.md");
+                                  "none to use; leave it out, or see docs/reference/setup.md");
     }
     return REINS_OK;
 }

@@ -1,5 +1,5 @@
 //! What a template may use up. One comes with every downloaded model, so none is trusted to end.
-//! docs/templates.md states these figures.
+//! docs/reference/templates.md states these figures.
 
 use std::time::Duration;
 

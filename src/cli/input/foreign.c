@@ -1,0 +1,192 @@
+#include "cli/input/foreign.h"
+
+#include "core/slice.h"
+
+/* Spellings are separated by spaces. One that ends in `=` takes a value, and one in `?` may. A
+ * refused flag ends the reading, so its form matters only to its environment variable: a switch
+ * that is set to 0 asks for nothing. A flag is ignored only if replies are as good without it. */
+static const struct {
+    foreign_fate fate;
+    const char *detail;
+    const char *spellings;
+} rows[] = {
+    {FOREIGN_MEANS, "help=on", "--usage"},
+    {FOREIGN_MEANS, "verbose=on", "--log-verbose"},
+    {FOREIGN_MEANS, "flash_attn=off", "-no-fa --no-flash-attn"},
+    {FOREIGN_MEANS, "spec_type=ngram-mod", "--spec-default"},
+    {FOREIGN_MEANS, "spec_n_max", "--draft= --draft-n="},
+    {FOREIGN_MEANS, "spec_n_min", "--draft-n-min="},
+    {FOREIGN_MEANS, "model_draft", "--spec-draft-hf= -hfd= -hfrd= --hf-repo-draft="},
+    {FOREIGN_EXPORTS, "HF_TOKEN", "-hft= --hf-token="},
+    {FOREIGN_EXPORTS, "REINS_OFFLINE", "--offline"},
+
+    {FOREIGN_IGNORED, "chat templates are always Jinja", "--jinja --no-jinja --peg"},
+    {FOREIGN_IGNORED, "threads are left to the system; see taskset, numactl and nice",
+     "-C= --cpu-mask= -Cr= --cpu-range= --cpu-strict= --prio= --poll= -Cb= --cpu-mask-batch= -Crb= "
+     "--cpu-range-batch= --cpu-strict-batch= --prio-batch= --poll-batch= --numa= "
+     "--spec-draft-cpu-mask= -Cd= --cpu-mask-draft= --spec-draft-cpu-range= -Crd= "
+     "--cpu-range-draft= --spec-draft-cpu-strict= --cpu-strict-draft= --spec-draft-prio= "
+     "--prio-draft= --spec-draft-poll= --poll-draft= --spec-draft-cpu-mask-batch= -Cbd= "
+     "--cpu-mask-batch-draft= --spec-draft-cpu-strict-batch= --cpu-strict-batch-draft= "
+     "--spec-draft-prio-batch= --prio-batch-draft= --spec-draft-poll-batch= --poll-batch-draft="},
+    {FOREIGN_IGNORED, "libllama's default is used",
+     "--perf --no-perf --repack -nr --no-repack --no-host -dt= --defrag-thold= -dio --direct-io "
+     "-ndio --no-direct-io --check-tensors --op-offload --no-op-offload --warmup --no-warmup"},
+    {FOREIGN_IGNORED, "layers are not fitted to a GPU's memory; see -ngl, -ncmoe and -c",
+     "-fit? --fit? -fitt= --fit-target= -fitc= --fit-ctx= --fit-margin= -gfm= --gpu-fit-margin="},
+    {FOREIGN_IGNORED, "it tunes ik_llama.cpp's kernels, and Reins runs on libllama",
+     "-fmoe --fused-moe -no-fmoe --no-fused-moe -mla= --mla-use= -amb= --attention-max-batch= -rtr "
+     "--run-time-repack -thp --transparent-huge-pages -no-fug --no-fused-up-gate -no-mmad "
+     "--no-fused-mul-multiadd -gr --graph-reuse -no-gr --no-graph-reuse -ger "
+     "--grouped-expert-routing -mqkv --merge-qkv -muge --merge-up-gate-experts -khad "
+     "--k-cache-hadamard -vhad --v-cache-hadamard -smgs --split-mode-graph-scheduling -sas "
+     "--scheduler-async -smf16 --split-mode-f16 -smf32 --split-mode-f32 -grt= --graph-reduce-type= "
+     "-cuda= --cuda-params= -op= --offload-policy= -no-ooae --no-offload-only-active-experts "
+     "--max-gpu= -mea= --max-extra-alloc= -wgt= --worst-graph-tokens= -vq --validate-quants "
+     "--defer-experts -rcache --rope-cache"},
+    {FOREIGN_IGNORED, "drafting has no such setting, and keeps the text the same without it",
+     "--spec-draft-threads-batch= -tbd= --threads-batch-draft= --spec-draft-override-tensor= -otd= "
+     "--override-tensor-draft= --spec-draft-cpu-moe -cmoed --cpu-moe-draft --spec-draft-n-cpu-moe= "
+     "--spec-draft-ncmoe= -ncmoed= --n-cpu-moe-draft= --spec-draft-p-split= --draft-p-split= -lcs= "
+     "--lookup-cache-static= -lcd= --lookup-cache-dynamic= -cd= --ctx-size-draft= "
+     "--recurrent-ckpt-mode="},
+    {FOREIGN_IGNORED, "sampling is always done by Reins, on the CPU", "-bs --backend-sampling"},
+    {FOREIGN_IGNORED, "the prompt cache is what the slots hold, and has no such setting",
+     "-ctxcp= --ctx-checkpoints= --swa-checkpoints= -cpent= --checkpoint-every-n-tokens= -cram= "
+     "--cache-ram= --cache-idle-slots --no-cache-idle-slots --cache-reuse= -sps= "
+     "--slot-prompt-similarity= --slot-save-path="},
+    {FOREIGN_IGNORED, "the context never shifts; a reply that fills it ends with \"length\"",
+     "--context-shift --no-context-shift --keep="},
+    {FOREIGN_IGNORED, "requests always share batches",
+     "-cb --cont-batching -nocb --no-cont-batching"},
+    {FOREIGN_IGNORED, "the HTTP server has no such setting",
+     "--threads-http= --reuse-port --props --tags= --sleep-idle-seconds= --no-skip-chat-parsing "
+     "--send-done"},
+    {FOREIGN_IGNORED, "the log goes to standard error, in one format; -v adds libllama's",
+     "--log-disable --log-file= --log-colors= -lv= --verbosity= --log-verbosity= --log-prefix "
+     "--no-log-prefix --log-timestamps --no-log-timestamps --log-format= --verbose-prompt "
+     "--no-display-prompt"},
+    {FOREIGN_IGNORED, "the playground stands in place of llama.cpp's web UI",
+     "--webui? --no-webui --ui --no-ui --path= --webui-config= --ui-config= --webui-config-file= "
+     "--ui-config-file= --webui-mcp-proxy --no-webui-mcp-proxy --ui-mcp-proxy --no-ui-mcp-proxy"},
+    {FOREIGN_IGNORED, "it bears only on images, audio, embeddings, infill or several models",
+     "--mmproj-auto --no-mmproj --no-mmproj-auto --mmproj-offload --no-mmproj-offload "
+     "--image-min-tokens= --image-max-tokens= --media-path= --tts-use-guide-tokens --pooling= "
+     "--embd-normalize= --spm-infill --models-max= --models-autoload --no-models-autoload"},
+
+    {FOREIGN_REFUSED, "Reins has no TLS; put a reverse proxy in front of it",
+     "--ssl-key-file= --ssl-cert-file="},
+    {FOREIGN_REFUSED, "Reins generates text, and computes no embeddings or rankings",
+     "--embedding --embeddings --rerank --reranking"},
+    {FOREIGN_REFUSED, "Reins reads and writes text only",
+     "-mm= --mmproj= -mmu= --mmproj-url= -mv= --model-vocoder= -hfv= -hfrv= --hf-repo-v= -hffv= "
+     "--hf-file-v="},
+    {FOREIGN_REFUSED, "Reins applies no control vectors",
+     "--control-vector= --control-vector-scaled= --control-vector-layer-range="},
+    {FOREIGN_REFUSED, "adapters always apply, and can't be switched by request",
+     "--lora-init-without-apply"},
+    {FOREIGN_REFUSED, "libllama uses as many experts as the model says; see --override-kv",
+     "-ser= --smart-expert-reduction="},
+    {FOREIGN_REFUSED, "a server has one model; start one for each, with -m",
+     "--models-dir= --models-preset="},
+    {FOREIGN_REFUSED, "name the model with -m FILE or -hf OWNER/REPO",
+     "-mu= --model-url= -dr= --docker-repo= --embd-gemma-default --fim-qwen-1.5b-default "
+     "--fim-qwen-3b-default --fim-qwen-7b-default --fim-qwen-7b-spec --fim-qwen-14b-spec "
+     "--fim-qwen-30b-default --gpt-oss-20b-default --gpt-oss-120b-default "
+     "--vision-gemma-4b-default --vision-gemma-12b-default"},
+    {FOREIGN_REFUSED, "Reins has no MTP drafter; see --spec-type", "-mtp --multi-token-prediction"},
+    {FOREIGN_REFUSED, "Reins runs no tools itself; a client sends its own with a request",
+     "--tools="},
+    {FOREIGN_REFUSED, "the system message comes with each request", "-spf= --system-prompt-file="},
+    {FOREIGN_REFUSED, "to leave reasoning in the content, use --reasoning-format none",
+     "--skip-chat-parsing"},
+    {FOREIGN_REFUSED, "Reins has no such listing",
+     "--license -cl --cache-list --completion-bash --list-devices"},
+};
+
+/* As in the option table, letter case tells short flags apart, and not long ones. */
+static bool is_spelled(slice name, slice spelling) {
+    return slice_starts_with(name, "--")
+               ? slice_is_name(name, spelling)
+               : name.size == spelling.size && !memcmp(name.bytes, spelling.bytes, name.size);
+}
+
+bool foreign_find(slice name, foreign_flag *found) {
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        slice rest = slice_of(rows[i].spellings);
+        for (slice spelling; slice_split(&rest, " ", &spelling);) {
+            foreign_form form = slice_ends_with(spelling, "=")   ? FOREIGN_VALUE
+                                : slice_ends_with(spelling, "?") ? FOREIGN_EITHER
+                                                                 : FOREIGN_SWITCH;
+            spelling.size -= form != FOREIGN_SWITCH;
+            if (is_spelled(name, spelling)) {
+                *found = (foreign_flag){rows[i].fate, form, rows[i].detail};
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+static const char CHATML[] =
+    "{% for turn in messages %}"
+    "{{ '<|im_start|>' ~ turn.role ~ '\\n' ~ (turn.content or '') ~ '<|im_end|>\\n' }}"
+    "{% endfor %}"
+    "{{ '<|im_start|>assistant\\n' if add_generation_prompt else '' }}";
+
+const char *foreign_value(option_id id, const char *value) {
+    static const struct {
+        option_id id;
+        const char *theirs, *ours;
+    } values[] = {
+        {OPT_seed, "4294967295", "-1"},
+        {OPT_chat_template, "chatml", CHATML},
+        {OPT_flash_attn, "-1", "auto"},
+        {OPT_reasoning, "-1", "auto"},
+    };
+    for (size_t i = 0; i < COUNT_OF(values); i++) {
+        if (values[i].id == id && strcmp(value, values[i].theirs) == 0) {
+            return values[i].ours;
+        }
+    }
+    bool is_word = option_table[id].type == OPTION_SWITCH || option_table[id].type == OPTION_CHOICE;
+    return is_word && strcmp(value, "enabled") == 0    ? "on"
+           : is_word && strcmp(value, "disabled") == 0 ? "off"
+                                                       : value;
+}
+
+slice foreign_variable(slice name) {
+    /* The rest are LLAMA_ARG_ and the flag's name. */
+    static const char *const irregular[][2] = {
+        {"LLAMA_API_KEY", "api-key"},
+        {"LLAMA_CHAT_TEMPLATE_KWARGS", "chat-template-kwargs"},
+        {"LLAMA_OFFLINE", "offline"},
+        {"LLAMA_LOG_FILE", "log-file"},
+        {"LLAMA_LOG_COLORS", "log-colors"},
+        {"LLAMA_LOG_VERBOSITY", "log-verbosity"},
+        {"LLAMA_ARG_BATCH", "batch-size"},
+        {"LLAMA_ARG_UBATCH", "ubatch-size"},
+        {"LLAMA_ARG_ROPE_SCALING_TYPE", "rope-scaling"},
+        {"LLAMA_ARG_DIO", "direct-io"},
+        {"LLAMA_ARG_SPEC_DRAFT_CACHE_TYPE_K", "cache-type-k-draft"},
+        {"LLAMA_ARG_SPEC_DRAFT_CACHE_TYPE_V", "cache-type-v-draft"},
+        {"LLAMA_ARG_SPEC_DRAFT_HF_REPO", "hf-repo-draft"},
+        {"LLAMA_ARG_CHECKPOINT_EVERY_NT", "checkpoint-every-n-tokens"},
+        {"LLAMA_ARG_N_PARALLEL", "parallel"},
+        {"LLAMA_ARG_STATIC_PATH", "path"},
+        {"LLAMA_ARG_ENDPOINT_METRICS", "metrics"},
+        {"LLAMA_ARG_ENDPOINT_PROPS", "props"},
+        {"LLAMA_ARG_ENDPOINT_SLOTS", "slots"},
+        {"LLAMA_ARG_NO_ENDPOINT_SLOTS", "no-slots"},
+        {"LLAMA_ARG_THINK", "reasoning-format"},
+        {"LLAMA_ARG_THINK_BUDGET", "reasoning-budget"},
+        {"LLAMA_ARG_THINK_BUDGET_MESSAGE", "reasoning-budget-message"},
+    };
+    static const char prefix[] = "LLAMA_ARG_";
+    for (size_t i = 0; i < COUNT_OF(irregular); i++) {
+        if (is_spelled(name, slice_of(irregular[i][0]))) {
+            return slice_of(irregular[i][1]);
+        }
+    }
+    return slice_from(name, slice_starts_with(name, prefix) ? strlen(prefix) : name.size);
+}

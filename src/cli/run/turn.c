@@ -1,0 +1,165 @@
+#include "cli/run/turn.h"
+
+#include "chat/fields.h"
+#include "chat/thinking.h"
+#include "cli/report.h"
+#include "cli/usage/help.h"
+#include "core/slice.h"
+#include "core/utf8.h"
+
+/* `*variables` is to be released even after a failure. */
+static reins_status read_variables(const reins_options *options, json_t **variables,
+                                   reins_error *error) {
+    TRY(thinking_read_variables(options, "--chat-template-kwargs", variables, error));
+    bool on = json_is_true(json_object_get(*variables, THINKING_SWITCH));
+    if (options_chose(options, OPT_reasoning, on ? "off" : "on")) {
+        return error_input(error, "--reasoning contradicts %s in --chat-template-kwargs",
+                           THINKING_SWITCH);
+    }
+    return REINS_OK;
+}
+
+static reins_status check_raw(const reins_options *options, reins_error *error) {
+    if (options->given[OPT_system_prompt]) {
+        return error_input(error, "a raw prompt has no place for -sys; write it into the prompt");
+    }
+    static const option_id of_templates[] = {OPT_chat_template, OPT_chat_template_file,
+                                             OPT_chat_template_kwargs};
+    for (size_t i = 0; i < COUNT_OF(of_templates); i++) {
+        char flag[FLAG_BYTES_MAX];
+        if (options->given[of_templates[i]]) {
+            return error_input(error, "a raw prompt has no use for %s",
+                               flag_of(slice_of(option_table[of_templates[i]].name), flag));
+        }
+    }
+    return REINS_OK;
+}
+
+reins_status turn_check(const reins_options *options, reins_error *error) {
+    if (options_chose(options, OPT_reasoning, "off") &&
+        options_int(options, OPT_reasoning_budget) > 0) {
+        return error_input(error, "--reasoning off leaves nothing to spend --reasoning-budget on");
+    }
+    if (options_on(options, OPT_raw)) {
+        return check_raw(options, error);
+    }
+    if (!options_on(options, OPT_jinja)) {
+        return error_input(error, "Reins has no chat formats but Jinja templates; for none, use "
+                                  "--raw in place of --no-jinja");
+    }
+    json_t *variables = NULL;
+    reins_status status = read_variables(options, &variables, error);
+    json_decref(variables);
+    return status;
+}
+
+/* ---- Reasoning ---- */
+
+static void warn_of_no_switch(const reins_options *options, const reins_vocab *vocab) {
+    if (options_chose(options, OPT_reasoning, "on")) {
+        report("warning: --reasoning on has no effect without a chat template that reads %s",
+               THINKING_SWITCH);
+    } else if (options_chose(options, OPT_reasoning, "off") &&
+               thinking_tags(options, vocab).size == 0) {
+        report("warning: --reasoning off has no effect without reasoning tags, or a chat template "
+               "that reads %s",
+               THINKING_SWITCH);
+    }
+}
+
+reins_status turn_do_without(reins_options *options, const reins_vocab *vocab, reins_error *error) {
+    TRY(check_raw(options, error));
+    warn_of_no_switch(options, vocab);
+    if (options_chose(options, OPT_reasoning, "off")) {
+        thinking_forbid(options, vocab);
+    }
+    return REINS_OK;
+}
+
+static void warn_of_unused(json_t *variables, const reins_options *options, slice source) {
+    slice typed = options_slice(options, OPT_chat_template_kwargs);
+    for (void *at = json_object_iter(variables); at; at = json_object_iter_next(variables, at)) {
+        slice name = slice_of(json_object_iter_key(at));
+        if (slice_contains(typed, name) && !slice_contains(source, name)) {
+            report("warning: the chat template has no variable \"%.*s\"",
+                   EXCERPT(name.bytes, name.size));
+        }
+    }
+}
+
+/* Tries the template on a greeting. What is wrong with either shows when the turn is composed. */
+static void warn_of_idle_options(const dialect *speech, const reins_options *options) {
+    conversation chat = {.messages = json_pack("[{ss ss}]", "role", "user", "content", "Hello."),
+                         .bos = speech->model->chat.bos,
+                         .eos = speech->model->chat.eos};
+    buffer text = {0};
+    if (chat.messages && thinking_read_variables(options, "", &chat.variables, NULL) == REINS_OK) {
+        warn_of_unused(chat.variables, options, dialect_source(speech));
+        if (!options_chose(options, OPT_reasoning, "auto") &&
+            conversation_render(&chat, speech->template, &text, NULL) == REINS_OK &&
+            !thinking_is_switched(chat, speech->template, (slice){text.at, text.count})) {
+            warn_of_no_switch(options, speech->model->vocab);
+        }
+    }
+    array_free(&text);
+    json_decref(chat.messages);
+    json_decref(chat.variables);
+}
+
+/* ---- Messages ---- */
+
+bool turn_is_system(const json_t *message) {
+    const json_t *role = member_of(message, "role");
+    return string_is(role, "system") || string_is(role, "developer");
+}
+
+reins_status turn_add(turn *self, const char *role, slice text, reins_error *error) {
+    size_t valid = utf8_valid_prefix(text.bytes, text.size);
+    if (valid < text.size) {
+        return error_input(error,
+                           "byte 0x%02X of the %s message is not UTF-8; only --raw takes that",
+                           (uint8_t)text.bytes[valid], role);
+    }
+    json_t *message = json_pack("{ss ss%}", "role", role, "content", text.bytes, text.size);
+    return json_array_append_new(self->messages, message) == 0 ? REINS_OK : error_memory(error);
+}
+
+reins_status turn_begin(turn *self, const invocation *call, const backend *model, bool continues,
+                        reins_error *error) {
+    const reins_options *options = call->options;
+    json_t *given = call->preset.body.root;
+    self->request = given ? json_copy(given) : json_object();
+    if (json_object_set_new(self->request, "messages", json_array()) != 0) {
+        return error_memory(error);
+    }
+    self->messages = json_object_get(self->request, "messages");
+    bool has_system = options->given[OPT_system_prompt];
+    TRY(has_system ? turn_add(self, "system", options_slice(options, OPT_system_prompt), error)
+                   : REINS_OK);
+    const json_t *earlier = member_of(given, "messages");
+    if (earlier && !json_is_array(earlier)) {
+        return error_input(error, "messages must be an array");
+    }
+    for (size_t i = 0; i < json_array_size(earlier); i++) {
+        json_t *message = json_array_get(earlier, i);
+        bool stays = turn_is_system(message) ? !has_system : continues;
+        if (stays && json_array_append(self->messages, message) != 0) {
+            return error_memory(error);
+        }
+    }
+    TRY(dialect_new(options, model, &self->speech, error));
+    warn_of_idle_options(self->speech, options);
+    return REINS_OK;
+}
+
+reins_status turn_compose(turn *self, reins_options *options, reins_error *error) {
+    exchange_free(&self->composed);
+    self->composed = (exchange){0};
+    return exchange_open(&self->composed, self->speech, self->request, options, error);
+}
+
+void turn_free(turn *self) {
+    exchange_free(&self->composed);
+    json_decref(self->request);
+    dialect_free(self->speech);
+}
