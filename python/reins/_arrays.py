@@ -34,14 +34,14 @@ def _row(values: Any, what: str) -> NDArray[Any]:
 
 
 def logits_row(logits: Logits) -> NDArray[np.float32]:
-    return np.require(_row(logits, "logits"), np.float32, "CA")
+    return np.require(_row(logits, "logits"), np.float32, ["C", "A"])
 
 
 def token_row(tokens: Tokens) -> NDArray[np.int32]:
     row = _row(tokens, "tokens")
     if row.size and row.dtype.kind not in "iu":
         raise InputError(f"tokens must be integers, not {row.dtype}")
-    narrow = np.require(row, np.int32, "CA")
+    narrow = np.require(row, np.int32, ["C", "A"])
     if row.dtype != np.int32 and (narrow != row).any():
         raise InputError(f"there is no token {row[narrow != row][0]}")
     return narrow

@@ -62,7 +62,7 @@ class LogitsProcessor:
     def __init__(self, llama: Any, rules: Rules, /, **settings: Option) -> None:
         if llama.draft_model is not None:
             raise InputError(
-                "with a draft_model, llama-cpp-python doesn't tell a processor which token it asks for"
+                "with a draft_model, the host doesn't tell a processor which token it asks for"
             )
         if len(rules.vocab) != llama.n_vocab():
             raise InputError(

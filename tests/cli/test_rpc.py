@@ -1,4 +1,4 @@
-"""One model on several of llama.cpp's RPC servers, where LLAMA_DIR has them, or else the refusal."""
+"""One model on several RPC servers, where LLAMA_DIR has them, or else the refusal."""
 
 import contextlib
 import os

@@ -13,7 +13,8 @@ from serving import Client, serve, wait_until
 # With one thread, the logits don't depend on how many tokens are decoded together.
 FLAGS = ["-c", "512", "-np", "2", "-t", "1", "-a", "same", "--metrics", "--api-key", "key"]
 
-# What only llama-server's replies have, as patterns of `path:type`. docs/reference/switching.md lists them.
+# What only llama-server's replies have, as patterns of `path:type`.
+# docs/reference/switching.md lists them.
 ITS_OWN_SETTINGS = [
     "backend_sampling",
     "chat_format",

@@ -12,11 +12,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from hosting import alone, drive, random_logits, steps_in_c
+from hosting import ROOT, alone, drive, random_logits, steps_in_c
 from manual import python_example
 
 import reins
-from reins import _arrays, _options
+from reins import _arrays
 from reins._steering import Steering
 
 PIECES = [b"<end>", b"<think>", b"</think>", b"<pad>", b"a", b"b", b"c", b"ab", b"bc", b" ", b"."]

@@ -39,7 +39,7 @@ GRIDS: Mapping[str, Sequence[Fields]] = {
     ],
 }
 
-_DICTIONARY = SpellChecker(language="en")
+_DICTIONARY = frozenset(SpellChecker(language="en"))
 MEASURES: Mapping[str, Callable[[Written], float]] = {
     "exact repeats, %": lambda written: 100 * exact_repetition(written.text),
     "near repeats, %": lambda written: 100 * near_repetition(written.text),
@@ -98,7 +98,8 @@ def run(writer: Writer, seeds: int) -> Outcome:
         for name, grid in GRIDS.items()
     }
     [budget] = [one.of(DAMAGE).mean for one in tuning["DRY"] if one.fields == USUAL_DRY]
-    chosen = {"none": {}} | {name: best(trials, budget).fields for name, trials in tuning.items()}
+    chosen: dict[str, Fields] = {"none": {}}
+    chosen |= {name: best(trials, budget).fields for name, trials in tuning.items()}
     test = {name: trial(writer, "test", seeds, fields) for name, fields in chosen.items()}
     return Outcome(tuning, budget, test)
 

@@ -38,7 +38,7 @@ def exact_repetition(text: str) -> float:
 
 
 def near_repetition(text: str) -> float:
-    """The share of windows that have most of their words, in any order, in one that ended before."""
+    """The share of windows that have most of their words, in any order, in an earlier one."""
     bags = [
         {(word, nth) for word, count in Counter(window).items() for nth in range(count)}
         for window in _windows(words_of(text), NEAR_WORDS)

@@ -41,7 +41,7 @@ def draw_bans(outcome: bans.Outcome, path: Path) -> None:
     rows = [(name, *each) for name, methods in outcome.items() for each in methods.items()]
     labels = [f"{name}, {method}" for name, method, _ in rows]
     colours = [COLOURS[method] for _, method, _ in rows]
-    panels = {
+    panels: dict[str, list[tuple[float, float]]] = {
         "leaks in 1,000 tokens": [(row.leaks, 0.0) for *_, row in rows],
         "throughput lost, %": [row.lost for *_, row in rows],
         "damage, nats a token": [row.surprise for *_, row in rows],

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from reins._errors import InputError
 from reins._generation import Generation
-from reins._options import RULES, encode
+from reins._options import RULES, Option, encode
 from reins._rules import Rules, check
 from reins._steering import SEEDS
 from reins._vocab import Vocab
@@ -123,8 +123,9 @@ class Request:
         known = [
             token for token in torch.as_tensor(prompt).tolist() if 0 <= token < len(rules.vocab)
         ]
-        chosen = {name: value for name, value in settings if (name, value) != ("seed", b"-1")}
-        return Generation(rules, known, trace=None, **{"seed": self._seed, **chosen})
+        chosen: dict[str, Option] = {"seed": self._seed}
+        chosen |= {name: value for name, value in settings if (name, value) != ("seed", b"-1")}
+        return Generation(rules, known, trace=None, **chosen)
 
     def choose(self, prompt: Any, tokens: NDArray[Any], logits: NDArray[np.float32]) -> int:
         """The token to force after the generated `tokens`. `prompt` is read only once."""
