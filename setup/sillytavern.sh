@@ -6,8 +6,9 @@ package=sillytavern@1.19.0
 prefix=$deps/sillytavern
 
 lock sillytavern
-node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null && have npm ||
+if ! have npm || ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
     fail "SillyTavern needs Node.js 20 or later, with npm"
+fi
 is_stamped "$prefix" "$package" && exit 0
 
 say "installing $package into .deps/sillytavern"

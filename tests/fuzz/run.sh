@@ -10,7 +10,7 @@ mkdir -p "$work"
 # The names of the options, and the marks of the formats.
 {
     sed -n 's/^OPTION(\([a-z_0-9]*\),.*/"\1"/p' src/core/options.def
-    cat "$inputs"/*/* | LC_ALL=C grep -aoE '<[!#-;=?-[^-~]{2,24}>|\[[A-Z_]+\]|[$a-zA-Z_]{4,24}' |
+    cat "$inputs"/*/* | LC_ALL=C grep -aoE '<[!#-;=?-[^-~]{2,24}>|\[[A-Z_]+\]|[a-zA-Z_$]{4,24}' |
         sort -u | sed 's/.*/"&"/'
 } >"$work/words"
 
