@@ -40,7 +40,7 @@ static bool add_options(PyObject *module) {
     return whole;
 }
 
-PyMODINIT_FUNC PyInit__core(void);
+PyMODINIT_FUNC PyInit__core(void); // NOLINT(misc-use-internal-linkage): Python calls it
 
 PyMODINIT_FUNC PyInit__core(void) {
     PyObject *module = PyModule_Create(&definition);

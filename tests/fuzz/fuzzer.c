@@ -1,6 +1,7 @@
 /* libFuzzer's way into the target that the environment's TARGET names. */
 #include "targets.h"
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): libFuzzer calls it
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

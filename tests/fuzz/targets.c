@@ -190,6 +190,7 @@ static void compare_bans(const request_body *body, slice input) {
         const json_t *list = json_object_get(whole, "banned_strings");
         for (size_t i = 0; i < json_array_size(list); i++) {
             const json_t *entry = json_array_get(list, i);
+            entry = json_is_array(entry) ? json_array_get(entry, 0) : entry;
             must(string_list_add(&slow, json_string_value(entry), json_string_length(entry)));
         }
         must(same_list(&body->bans, &slow));
