@@ -90,7 +90,6 @@ def test_log_is_quiet_but_for_the_name_and_the_context(run):
         (["-fa", "off"], "flash_attn = disabled"),
         *[(["-ctk", kind], f"K ({kind})") for kind in ["f32", "bf16", "q8_0", "q4_1", "iq4_nl"]],
         *[(["-ctv", kind], f"V ({kind})") for kind in ["q4_0", "q5_0", "q5_1"]],
-        (["--no-mmap"], "mmap = false"),
         (["--rope-freq-base", 500], "freq_base = 500.0"),
         (["--rope-freq-scale", 0.5], "freq_scale = 0.5"),
         (["--rope-scale", 4], "freq_scale = 0.25"),
@@ -104,6 +103,11 @@ def test_log_is_quiet_but_for_the_name_and_the_context(run):
 def test_flag_reaches_libllama(run, plain_log, flags, logged):
     assert logged not in plain_log
     assert logged in log(run("llama", "-v", *flags, n=2))
+
+
+def test_no_mmap_reaches_libllama(run, plain_log):
+    assert "CPU_Mapped" in plain_log
+    assert "CPU_Mapped" not in log(run("llama", "-v", "--no-mmap", n=2))
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,10 @@ def run(reins, tiny):
 
 
 def events(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
+    """Less the drafts, of which a faster libllama gets more."""
+    return [
+        each for each in map(json.loads, path.read_text().splitlines()) if each["event"] != "draft"
+    ]
 
 
 def forcing(tmp_path, phrase):
@@ -35,7 +38,7 @@ def forcing(tmp_path, phrase):
 
 
 def test_json_has_the_documented_fields(run):
-    out = result(run("-p", "hi", "--json"))
+    out = result(run("-p", "hi", "--json", "--spec-type", "none"))
     assert list(out) == ["text", "reasoning", "tokens", "finish_reason", "seed", "stats", "timings"]
     assert (len(out["tokens"]), out["finish_reason"], out["seed"]) == (12, "length", 1)
     assert out["stats"] == {"forward_passes": 11, "rewinds": 0, "drafted": 0, "accepted": 0}

@@ -57,7 +57,7 @@ def test_drafts_change_only_what_the_logits_do_on_the_real_model(real_model):
 @pytest.mark.parametrize("model", [*RECURRENT, "sliding_window"])
 def test_every_way_back_gives_the_logits_of_a_fresh_model(tiny, model):
     options = EXACT | (SMALL_WINDOW if "window" in model else {})
-    counts = peer("rewinding_walk", tiny(model), seeds=3, **options)
+    counts = peer("rewinding_walk", tiny(model), seeds=8 if "window" in model else 3, **options)
     assert counts["refusals"] > 0
     assert counts["restores"] > 0
     assert counts["copies"] > 0
@@ -109,7 +109,7 @@ def test_window_bounds_a_checkpoint_whatever_the_context(run):
     [
         ("delta_net", [], 8),
         ("delta_net", ["--spec-n-max", 3], 3),
-        ("delta_net", ["-ub", 4], 3),
+        ("delta_net", ["-ub", 5], 3),
         ("delta_net", ["-ub", 2], 0),
         ("delta_net", ["--spec-type", "none"], 0),
         ("hybrid", [], 0),

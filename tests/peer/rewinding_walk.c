@@ -31,30 +31,31 @@ static void check_last_row(const sequence *of, const float *logits) {
     require(gap <= TOLERANCE, "after %zu tokens, the logits are off by %g", of->tokens.count, gap);
 }
 
-/* One batch, with `count` new tokens for this sequence and a few for some of the others. */
+/* `count` new tokens for this sequence and a few for some of the others, in as few batches as fit.
+ */
 static void extend(dice *from, int32_t chosen, int32_t count) {
-    ARRAY(batch_entry) batch = {0};
-    int32_t last[SEQUENCES] = {0};
+    ARRAY(batch_entry) all = {0};
     for (int32_t id = 0; id < model->sequence_count; id++) {
         token_list *tokens = &sequences[id].tokens;
         int32_t more = id == chosen ? count : roll(from, 3);
         more = MIN(more, model->context_size - (int32_t)tokens->count);
         for (int32_t i = 0; i < more; i++) {
             batch_entry entry = {'a' + roll(from, 26), (int32_t)tokens->count, id, i == more - 1};
-            must(array_push(&batch, entry) && array_push(tokens, entry.token));
-            last[id] = (int32_t)batch.count;
+            must(array_push(&all, entry) && array_push(tokens, entry.token));
         }
     }
-    reins_error error;
-    require(batch.count == 0 ||
-                model->decode(model, batch.at, (int32_t)batch.count, &error) == REINS_OK,
-            "%s", error.message);
-    array_free(&batch);
-    for (int32_t id = 0; id < SEQUENCES; id++) {
-        if (last[id] > 0) {
-            check_last_row(&sequences[id], model->logits(model, last[id] - 1));
+    for (int32_t first = 0; first < (int32_t)all.count; first += model->batch_size) {
+        const batch_entry *batch = all.at + first;
+        int32_t size = MIN(model->batch_size, (int32_t)all.count - first);
+        reins_error error;
+        require(model->decode(model, batch, size, &error) == REINS_OK, "%s", error.message);
+        for (int32_t i = 0; i < size; i++) {
+            if (batch[i].wants_logits) {
+                check_last_row(&sequences[batch[i].sequence], model->logits(model, i));
+            }
         }
     }
+    array_free(&all);
 }
 
 static void forget_from(sequence *self, int32_t length) {

@@ -112,7 +112,9 @@ reins_status context_read_options(const llama_backend_request *request,
 static uint32_t affordable_snapshots(const loaded_model *model,
                                      const struct llama_context_params *params) {
     double state_bytes = context_size_state_bytes(model);
-    uint32_t wanted = MIN(params->n_rs_seq, MIN(params->n_batch, params->n_ubatch) - 1);
+    /* Later releases abort unless a batch has room for more than a whole draft and its token. */
+    uint32_t batch = MIN(params->n_batch, params->n_ubatch);
+    uint32_t wanted = MIN(params->n_rs_seq, MAX(batch, 2) - 2);
     double count = state_bytes > 0 ? fmin(wanted, SNAPSHOT_BYTES_MAX / state_bytes) : 0;
     return count >= PROBE_BATCH - 1 ? (uint32_t)count : 0;
 }

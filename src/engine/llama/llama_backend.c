@@ -143,8 +143,16 @@ static reins_status open_vocabulary(backend_state *state, const llama_backend_re
     return REINS_OK;
 }
 
+/* libllama tries all parts of a batch in the cache before it computes the first. Under a sliding
+ * window, trying a later part can drop for good the oldest tokens that an earlier one must see. */
+static int32_t largest_batch(const backend_state *state) {
+    uint32_t whole = llama_n_batch(state->context);
+    uint32_t part = MAX(llama_n_ubatch(state->context), llama_n_seq_max(state->context));
+    return (int32_t)(llama_model_n_swa(state->model.llama) > 0 ? MIN(whole, part) : whole);
+}
+
 static reins_status allocate_batch(backend_state *state, reins_error *error) {
-    state->table.batch_size = (int32_t)llama_n_batch(state->context);
+    state->table.batch_size = largest_batch(state);
     struct llama_batch batch = state->batch = llama_batch_init(state->table.batch_size, 0, 1);
     bool whole = batch.token && batch.pos && batch.n_seq_id && batch.seq_id && batch.logits;
     for (int32_t i = 0; whole && i < state->table.batch_size; i++) {
