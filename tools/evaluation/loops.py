@@ -29,13 +29,17 @@ GRIDS: Mapping[str, Sequence[Fields]] = {
         )
     ],
     "seqrep": [
-        {
-            "seqrep_min_length": length,
-            "seqrep_tolerance": tolerance,
-            "seqrep_merge": 2,
-            "seqrep_length_penalty": penalty,
-        }
-        for (length, tolerance), penalty in product(((5, 1), (6, 2), (8, 3), (10, 4)), (0.2, 0.35))
+        {"seqrep_tolerance": tolerance, "seqrep_merge": 2, **how}
+        for tolerance, how in [
+            (1, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.2}),
+            (1, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.35}),
+            (2, {"seqrep_min_length": 6, "seqrep_length_penalty": 0.2}),
+            (2, {"seqrep_min_length": 6, "seqrep_length_penalty": 0.35}),
+            (2, {"seqrep_rewind_length": 12}),
+            (3, {"seqrep_rewind_length": 13}),
+            (3, {"seqrep_rewind_length": 15}),
+            (4, {"seqrep_rewind_length": 16}),
+        ]
     ],
 }
 
