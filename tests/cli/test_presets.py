@@ -451,5 +451,5 @@ def test_no_loops(reins, real_model, explain):
     assert result(reins(*command))["text"].count(line) >= 4
     assert result(reins(*command, "--preset", path))["text"].count(line) == 0
     loop = "qz kj vx " * 3
-    assert {change["by"] for change in explain(path, loop)[-1]["adjust"]} == {"dry", "seqrep"}
+    assert {change["by"] for change in explain(path, loop)[-1]["adjust"]} == {"seqrep"}
     assert not any(change["delta"] for change in explain(path, "`" + loop)[-1]["adjust"])
