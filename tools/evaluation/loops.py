@@ -17,6 +17,16 @@ from writer import Fields, Writer, Written, prompts
 SLOTS = 16
 SAMPLING = {"temp": 0.5}
 USUAL_DRY = {"dry_multiplier": 0.8, "dry_allowed_length": 2}
+_SEQREP: Sequence[tuple[int, Fields]] = [
+    (1, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.2}),
+    (1, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.35}),
+    (2, {"seqrep_min_length": 6, "seqrep_length_penalty": 0.2}),
+    (2, {"seqrep_min_length": 6, "seqrep_length_penalty": 0.35}),
+    (2, {"seqrep_rewind_length": 12}),
+    (3, {"seqrep_rewind_length": 13}),
+    (3, {"seqrep_rewind_length": 15}),
+    (4, {"seqrep_rewind_length": 16}),
+]
 GRIDS: Mapping[str, Sequence[Fields]] = {
     "repeat penalty": [
         {"repeat_penalty": penalty, "repeat_last_n": window}
@@ -28,19 +38,7 @@ GRIDS: Mapping[str, Sequence[Fields]] = {
             ((0.3, 1), (0.4, 2), (0.8, 2), (2, 3)), ({}, {"dry_sequence_breakers": "none"})
         )
     ],
-    "seqrep": [
-        {"seqrep_tolerance": tolerance, "seqrep_merge": 2, **how}
-        for tolerance, how in [
-            (1, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.2}),
-            (1, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.35}),
-            (2, {"seqrep_min_length": 6, "seqrep_length_penalty": 0.2}),
-            (2, {"seqrep_min_length": 6, "seqrep_length_penalty": 0.35}),
-            (2, {"seqrep_rewind_length": 12}),
-            (3, {"seqrep_rewind_length": 13}),
-            (3, {"seqrep_rewind_length": 15}),
-            (4, {"seqrep_rewind_length": 16}),
-        ]
-    ],
+    "seqrep": [{"seqrep_tolerance": most, "seqrep_merge": 2, **how} for most, how in _SEQREP],
 }
 
 _DICTIONARY = frozenset(SpellChecker(language="en"))
