@@ -61,7 +61,9 @@ void ban_watch_rewind(ban_watch *self, int32_t length) {
 }
 
 void ban_watch_settle(ban_watch *self, int32_t length) {
-    pattern_watch_settle(&self->patterns, self->seen.marks.at[length].size);
+    /* An ending releases tokens that may start a tag, which a clone's watch hasn't read. */
+    size_t mark = MIN((size_t)length, last_mark(self));
+    pattern_watch_settle(&self->patterns, self->seen.marks.at[mark].size);
 }
 
 bool ban_watch_suppose_end(ban_watch *self, int32_t length) {
