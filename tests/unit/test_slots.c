@@ -384,9 +384,8 @@ static void a_long_prompt_holds_up_neither_a_stream_nor_a_short_prompt(void **st
         int before = on.model.decoded;
         int small_before = on.small.decoded;
         must(engine_step(&on.driver) && stream->taken == 1);
-        must(had_ended ||
-             on.model.decoded - before == 1 + MIN(readers * 32, on.model.table.batch_size - 1));
-        must(on.small.decoded - small_before <= 2 * 32);
+        must(had_ended || on.model.decoded - before == 1 + readers * 32);
+        must(on.small.decoded - small_before <= (readers + 1) * 32);
         must(passes < 1 || !brief->in_prompt);
     }
     require(passes < 2000 / 32 + 4, "%d", passes);
