@@ -25,6 +25,9 @@ def run(reins, tiny):
 
 # ---- The proof ----
 
+# Under a window, a pass is one part of a batch, and it must hold a token and four guesses.
+ROOM_FOR_A_DRAFT = {"ubatch_size": 5}
+
 
 @pytest.mark.parametrize(
     ("model", "draft", "options"),
@@ -32,9 +35,9 @@ def run(reins, tiny):
         ("llama", "sliding_window", {}),
         ("mamba", "hybrid", {}),
         ("hybrid", "delta_net", {}),
-        ("hybrid_with_window", "llama", SMALL_WINDOW),
+        ("hybrid_with_window", "llama", ROOM_FOR_A_DRAFT),
         ("delta_net", "mamba", {}),
-        ("sliding_window", "llama", SMALL_WINDOW),
+        ("sliding_window", "llama", ROOM_FOR_A_DRAFT),
     ],
 )
 def test_drafts_change_only_what_the_logits_do(tiny, model, draft, options):

@@ -321,7 +321,7 @@ def test_the_stub_matches_the_module():
     stub = (ROOT / "python/reins/_core.pyi").read_text()
     declared = set(
         re.findall(
-            r"^(?:\s*def |class )?([A-Za-z_]+)(?:\(|: (?:str|int)$|:( \.\.\.)?$)", stub, re.M
+            r"^(?:\s*def |class )?([A-Za-z_]+)(?:\(|: (?:str|int|list.*)$|:( \.\.\.)?$)", stub, re.M
         )
     )
     present = {*dir(reins._core), *dir(reins._core.Generation)}
