@@ -67,9 +67,10 @@ vllm)
     build_wheel
     sh setup/venv.sh vllm
     install_older_vllm
-    export VLLM_TARGET_DEVICE=cpu VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo VLLM_NO_USAGE_STATS=1
+    export VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo VLLM_NO_USAGE_STATS=1
     run vllm -m pytest tests/python/test_vllm.py tests/python/test_vllm_slots.py "$@"
     more_path=$deps/vllm-batch
+    export VLLM_TARGET_DEVICE=cpu
     run vllm -m pytest tests/python/test_vllm.py tests/python/test_vllm_batch.py \
         tests/python/test_vllm_engine.py "$@"
     ;;
