@@ -15,7 +15,9 @@ import urllib.request
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+_T = TypeVar("_T")
 
 ROOT = Path(__file__).resolve().parents[1]
 TIMEOUT_S = 600
@@ -78,10 +80,10 @@ def read_bans(path: Path) -> list[str]:
     return [entry if isinstance(entry, str) else entry[0] for entry in json.loads(text)]
 
 
-def rotated(names: Sequence[str], turn: int) -> list[str]:
+def rotated(contenders: Sequence[_T], turn: int) -> list[_T]:
     """The order of a round. It changes, so that a busy moment hits all contenders alike."""
-    first = turn % len(names)
-    return [*names[first:], *names[:first]]
+    first = turn % len(contenders)
+    return [*contenders[first:], *contenders[:first]]
 
 
 def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
-from serving import serve
+from serving import free_port, serve
 
 ROOT = Path(__file__).resolve().parents[2]
 PACKAGE = ROOT / ".deps/sillytavern/node_modules/sillytavern"
@@ -57,8 +57,7 @@ def tavern(tmp_path):
     """Its URL. Whatever it would ask of another host goes to a proxy that never answers."""
     if not PACKAGE.is_dir():
         pytest.fail(f"{PACKAGE} doesn't exist; run `make test-sillytavern`", pytrace=False)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     log = tmp_path / "sillytavern.log"
     write_settings(tmp_path / "data")
     with socket.create_server(("127.0.0.1", 0)) as proxy, log.open("w") as output:

@@ -27,6 +27,11 @@ def wait_until(condition, what):
     return value
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
 def events_of(response):
     """The objects of a stream, as they arrive, without comments and [DONE]."""
     for line in response:

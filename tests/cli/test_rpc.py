@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from outcomes import assert_refused, log, result
-from serving import wait_until
+from serving import free_port, wait_until
 
 OWN = os.environ.get("LLAMA_DIR")
 SERVER = next(Path(OWN).expanduser().rglob("bin/*rpc-server"), None) if OWN else None
@@ -21,11 +21,6 @@ with_rpc = pytest.mark.skipif(not SERVER, reason="LLAMA_DIR has no RPC server")
 def run(reins, tiny):
     fixed = ["-m", tiny("llama"), "--raw", "-p", "hi", "-n", 24, "-t", 1, "--temp", 0, "--json"]
     return lambda *flags: reins("run", *fixed, *flags)
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def is_listening(port):

@@ -4,11 +4,10 @@ import contextlib
 import fnmatch
 import json
 import re
-import socket
 import subprocess
 
 import pytest
-from serving import Client, serve, wait_until
+from serving import Client, free_port, serve, wait_until
 
 # With one thread, the logits don't depend on how many tokens are decoded together.
 FLAGS = ["-c", "512", "-np", "2", "-t", "1", "-a", "same", "--metrics", "--api-key", "key"]
@@ -53,8 +52,7 @@ def is_up(url):
 @contextlib.contextmanager
 def both(llama_server, program, model):
     """The URLs of the peer and of Reins."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     url = f"http://127.0.0.1:{port}"
     command = [llama_server, "-m", model, "--port", str(port), "--log-disable", *FLAGS]
     with subprocess.Popen(command) as peer:

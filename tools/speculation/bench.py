@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from contenders import Contender, LlamaServer, Reins, Result, Setup
-from harness import BenchmarkError, common_parser, verdict
+from harness import BenchmarkError, common_parser, rotated, verdict
 
 HERE = Path(__file__).resolve().parent
 
@@ -85,8 +85,7 @@ def contest(
 ) -> dict[Contender, Score]:
     taken: dict[Contender, list[Score]] = {contender: [] for contender in contenders}
     for number in range(rounds):
-        first = number % len(contenders)
-        for contender in (*contenders[first:], *contenders[:first]):
+        for contender in rotated(contenders, number):
             taken[contender].append(measure(contender, setup, kind))
     print_heading(f"{kind}: tokens, as the median of {rounds} rounds")
     for contender, scores in taken.items():
