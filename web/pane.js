@@ -66,7 +66,7 @@ export class Pane {
     this.scroller.setAttribute("aria-label", "Generated text");
     this.node = make(
       "article",
-      { class: "pane" },
+      { class: "pane", "aria-busy": "true" },
       make("header", {}, this.#title, this.#status, actions),
       this.#error,
       this.scroller,

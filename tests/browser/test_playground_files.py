@@ -266,3 +266,13 @@ def test_a_trace_that_breaks_off_shows_as_far_as_it_goes(playground, page):
     playground.choose("Open trace…", "run.jsonl", "\n".join([*map(json.dumps, lines), '{"eve']))
     expect(page.get_by_role("alert")).to_contain_text("run.jsonl:3:")
     assert playground.text() == "<i>"
+
+
+def test_a_run_is_busy_until_it_is_drawn(playground, page):
+    page.evaluate("window.due = []; window.requestAnimationFrame = (draw) => due.push(draw); 0")
+    playground.choose("Open trace…", "run.jsonl", json.dumps(TOKEN))
+    expect(page.locator("#announcer")).to_contain_text("1 token")
+    assert page.locator(".pane").get_attribute("aria-busy") == "true"
+    page.evaluate("due.forEach((draw) => draw())")
+    assert page.locator(".pane").get_attribute("aria-busy") == "false"
+    assert playground.text() == "a"
