@@ -34,7 +34,7 @@ def evaluate(args: argparse.Namespace) -> None:
         plots.draw_loops(looped, args.out / "loops.png")
     if args.only != "loops":
         with serving("reins", serve(1)) as url:
-            banned = bans.run(Writer(url, args.tokens), max(1, args.seeds // 3), lists)
+            banned = bans.run(Writer(url, args.tokens), args.seeds, lists)
         show(bans.table(banned), args.out / "bans.md")
         plots.draw_bans(banned, args.out / "bans.png")
     print(f"The tables and plots are in {args.out}.")
@@ -48,7 +48,7 @@ def main() -> None:
     parser.add_argument("--threads", type=positive, default=min(os.cpu_count() or 1, 8))
     parser.add_argument("--tokens", type=positive, default=192, help="in each text")
     parser.add_argument(
-        "--seeds", type=positive, default=6, help="for a test prompt; the others get a third"
+        "--seeds", type=positive, default=3, help="for a prompt; one for tuning gets a third"
     )
     parser.add_argument("--ban-list", type=Path, action="append", help="may be repeated")
     parser.add_argument("--only", choices=["loops", "bans"])

@@ -1,12 +1,17 @@
 """Does seqrep leave fewer near repeats than the other penalties, for the same damage?
 
-Each penalty tries the same number of settings on the tuning prompts. Its best is the one with the
-fewest near repeats that does no more damage than DRY's usual setting. Those meet on other prompts.
+Each penalty tries the same number of settings on the tuning prompts. DRY's best is the one with the
+fewest near repeats that does no more damage than its usual setting, and another penalty's best may
+do no more damage than that one. Those meet on other prompts.
+
+A loop is likely text, so breaking one counts as damage. A lower temperature wins that back and
+makes more loops. So there are two contests: at one temperature, and with a choice of them.
 """
 
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -15,28 +20,26 @@ from spellchecker import SpellChecker
 from writer import Fields, Writer, Written, prompts
 
 SLOTS = 16
-SAMPLING = {"temp": 0.5}
+USUAL_TEMP, LOW_TEMP = 0.5, 0.35
+CONTESTS = {"one temperature": {USUAL_TEMP}, "either temperature": {USUAL_TEMP, LOW_TEMP}}
 USUAL_DRY = {"dry_multiplier": 0.8, "dry_allowed_length": 2}
 _SEQREP: Sequence[tuple[int, Fields]] = [
     (1, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.2}),
-    (1, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.35}),
-    (2, {"seqrep_min_length": 6, "seqrep_length_penalty": 0.2}),
     (2, {"seqrep_min_length": 6, "seqrep_length_penalty": 0.35}),
-    (2, {"seqrep_rewind_length": 12}),
-    (3, {"seqrep_rewind_length": 13}),
-    (3, {"seqrep_rewind_length": 15}),
     (4, {"seqrep_rewind_length": 16}),
+    (3, {"seqrep_rewind_length": 13}),
+    (3, {"seqrep_rewind_length": 11}),
+    (2, {"seqrep_rewind_length": 10}),
 ]
 GRIDS: Mapping[str, Sequence[Fields]] = {
     "repeat penalty": [
-        {"repeat_penalty": penalty, "repeat_last_n": window}
-        for penalty, window in product((1.02, 1.03, 1.05, 1.1), (64, 256))
+        {"repeat_penalty": penalty, "repeat_last_n": 256}
+        for penalty in (1.02, 1.03, 1.04, 1.05, 1.07, 1.1)
     ],
-    "DRY": [
-        {"dry_multiplier": multiplier, "dry_allowed_length": length, **breakers}
-        for (multiplier, length), breakers in product(
-            ((0.3, 1), (0.4, 2), (0.8, 2), (2, 3)), ({}, {"dry_sequence_breakers": "none"})
-        )
+    "DRY": [USUAL_DRY]
+    + [
+        {"dry_multiplier": strength, "dry_allowed_length": length, "dry_sequence_breakers": "none"}
+        for strength, length in ((0.4, 2), (0.8, 2), (2, 3), (2, 2), (0.8, 1))
     ],
     "seqrep": [{"seqrep_tolerance": most, "seqrep_merge": 2, **how} for most, how in _SEQREP],
 }
@@ -65,13 +68,13 @@ class Trial(NamedTuple):
 
 class Outcome(NamedTuple):
     tuning: Mapping[str, Sequence[Trial]]
-    budget: float
-    test: Mapping[str, Trial]
+    unpenalised: Trial
+    contests: Mapping[str, Mapping[str, Trial]]  # each penalty's best, on the test prompts
 
 
 def trial(writer: Writer, prompt_set: str, seeds: int, fields: Fields) -> Trial:
     def write(job: tuple[str, int]) -> Written:
-        return writer.write(*job, {**SAMPLING, **fields})
+        return writer.write(*job, fields)
 
     with ThreadPoolExecutor(SLOTS) as pool:
         texts = list(pool.map(write, product(prompts(prompt_set), range(seeds))))
@@ -94,25 +97,45 @@ def best(trials: Sequence[Trial], budget: float) -> Trial:
     return min(trials, key=lambda one: (max(one.of(DAMAGE).mean, budget), one.of(NEAR).mean))
 
 
+def entrants(tuning: Mapping[str, Sequence[Trial]], temps: Container[object]) -> dict[str, Fields]:
+    allowed = {
+        name: [one for one in trials if one.fields["temp"] in temps]
+        for name, trials in tuning.items()
+    }
+    [usual] = [one for one in tuning["DRY"] if one.fields == {"temp": USUAL_TEMP, **USUAL_DRY}]
+    budget = best(allowed["DRY"], usual.of(DAMAGE).mean).of(DAMAGE).mean
+    return {name: best(trials, budget).fields for name, trials in allowed.items()}
+
+
 def run(writer: Writer, seeds: int) -> Outcome:
     tuning = {
-        name: [trial(writer, "tuning", max(1, seeds // 3), fields) for fields in grid]
+        name: [
+            trial(writer, "tuning", max(1, seeds // 3), {"temp": temp, **fields})
+            for temp, fields in product((USUAL_TEMP, LOW_TEMP), grid)
+        ]
         for name, grid in GRIDS.items()
     }
-    [budget] = [one.of(DAMAGE).mean for one in tuning["DRY"] if one.fields == USUAL_DRY]
-    chosen: dict[str, Fields] = {"none": {}}
-    chosen |= {name: best(trials, budget).fields for name, trials in tuning.items()}
-    test = {name: trial(writer, "test", seeds, fields) for name, fields in chosen.items()}
-    return Outcome(tuning, budget, test)
+    contests = {
+        contest: {
+            name: trial(writer, "test", seeds, fields)
+            for name, fields in entrants(tuning, temps).items()
+        }
+        for contest, temps in CONTESTS.items()
+    }
+    return Outcome(tuning, trial(writer, "test", seeds, {"temp": USUAL_TEMP}), contests)
 
 
 def table(outcome: Outcome) -> list[list[str]]:
-    def cell(figure: Estimate) -> str:
-        return f"{figure.mean:.2f} ± {figure.margin:.2f}"
+    def cells(figure: Callable[[str], Estimate]) -> list[str]:
+        return [f"{mean:.2f} ± {margin:.2f}" for mean, margin in map(figure, MEASURES)]
 
-    rows = [["penalty", *MEASURES, "settings"]]
-    for name, one in outcome.test.items():
+    def row(contest: str, name: str, one: Trial) -> list[str]:
         settings = ", ".join(f"{option} {value}" for option, value in one.fields.items())
-        rows.append([name, *(cell(one.of(measure)) for measure in MEASURES), settings])
-    seqrep, dry = outcome.test["seqrep"], outcome.test["DRY"]
-    return [*rows, ["seqrep less DRY", *(cell(seqrep.minus(dry, each)) for each in MEASURES), ""]]
+        return [contest, name, *cells(one.of), settings]
+
+    rows = [["contest", "penalty", *MEASURES, "settings"], row("", "none", outcome.unpenalised)]
+    for contest, trials in outcome.contests.items():
+        rows += [row(contest, *entry) for entry in trials.items()]
+        difference = partial(trials["seqrep"].minus, trials["DRY"])
+        rows.append([contest, "seqrep less DRY", *cells(difference), ""])
+    return rows

@@ -18,21 +18,22 @@ def _save(figure: Figure, path: Path) -> None:
 
 
 def draw_loops(outcome: loops.Outcome, path: Path) -> None:
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
-    tuning, test = figure.add_subplot(1, 2, 1), figure.add_subplot(1, 2, 2)
+    figure = Figure(figsize=(11, 3.8), layout="constrained")
+    panels = 1 + len(outcome.contests)
+    tuning = figure.add_subplot(1, panels, 1, title="Tuning prompts; hollow is cooler")
     for name, trials in outcome.tuning.items():
         damage = [one.of(loops.DAMAGE).mean for one in trials]
         near = [one.of(loops.NEAR).mean for one in trials]
-        tuning.scatter(damage, near, color=COLOURS[name], label=name)
-    tuning.axvline(outcome.budget, color="black", linestyle=":", label="most damage allowed")
-    for name, one in outcome.test.items():
-        x, y = one.of(loops.DAMAGE), one.of(loops.NEAR)
-        test.errorbar(x.mean, y.mean, y.margin, x.margin, "o", color=COLOURS[name], label=name)
-    for axes, title in [
-        (tuning, "Every setting, tuning prompts"),
-        (test, "The best, test prompts"),
-    ]:
-        axes.set(title=title, xlabel=f"damage, {loops.DAMAGE}", ylabel=loops.NEAR, ylim=(0, None))
+        colour = COLOURS[name]
+        fills = ["none" if one.fields["temp"] == loops.LOW_TEMP else colour for one in trials]
+        tuning.scatter(damage, near, edgecolors=colour, facecolors=fills, label=name)
+    for place, (contest, entries) in enumerate(outcome.contests.items(), 2):
+        test = figure.add_subplot(1, panels, place, title=f"Test prompts, {contest}")
+        for name, one in {"none": outcome.unpenalised, **entries}.items():
+            x, y = one.of(loops.DAMAGE), one.of(loops.NEAR)
+            test.errorbar(x.mean, y.mean, y.margin, x.margin, "o", color=COLOURS[name], label=name)
+    for axes in figure.axes:
+        axes.set(xlabel=f"damage, {loops.DAMAGE}", ylabel=loops.NEAR, ylim=(0, None))
         axes.legend(frameon=False)
     _save(figure, path)
 
