@@ -71,12 +71,13 @@ def names(count):
     return [f"k{number}" for number in range(count)]
 
 
-def tools(count, name="f"):
+def tools(count, name="f", **more):
     listed = [
-        {"type": "function", "function": {"name": f"{name}{at or ''}"}} for at in range(count)
+        {"type": "function", "function": {"name": f"{name}{at or ''}", **more}}
+        for at in range(count)
     ]
     template = (
-        "{{ tools[0] | tojson if tools }}{% for m in messages %}"
+        "{{ (tools[0] | tojson)[:400] if tools }}{% for m in messages %}"
         "{{ m.content }}{% for call in m.tool_calls or [] %}"
         "<tool_call>\n{{ call.function | tojson }}\n</tool_call>{% endfor %}{% endfor %}"
     )
@@ -106,6 +107,7 @@ LIMITS = {
     "allowlist scripts": (32, lambda n: each(RULE, SCRIPTS[:n]), "32"),
     "allowlist keywords": (15, lambda n: [RULE, "ascii", *each(KEYWORD, names(n))], "15"),
     "parentheses": (200, lambda n: ["--grammar", f'root ::= {"(" * n}"a"{")" * n}'], "200"),
+    "instructions": (2**22 - 5, lambda n: ["--grammar", f'root ::= "a"{{{n}}}'], "4194304"),
     "schema bytes": (MIB, lambda n: ["--json-schema-file", Text("{}".rjust(n))], "1 MiB"),
     "schema levels": (50, lambda n: schema(**nested(n)), "50"),
     "properties": (2500, lambda n: schema(properties=dict.fromkeys(names(n), True)), "2500"),
@@ -138,6 +140,15 @@ def test_just_under_and_just_over(run, name):
     done = run(*flags_for(limit))
     assert done.returncode == 0, done.stderr[-2000:]
     assert_refused(run(*flags_for(limit + 1)), said)
+
+
+def test_the_grammar_of_tools_just_under_and_just_over(run):
+    def tools_of(size):
+        return tools(64, parameters={"properties": {"a": {"const": "q" * (size // 64)}}})
+
+    done = run(*tools_of(4 * MIB - 32768))
+    assert done.returncode == 0, done.stderr[-2000:]
+    assert_refused(run(*tools_of(4 * MIB)), "4 MiB")
 
 
 def test_ten_times_the_usual_all_at_once(run):

@@ -186,6 +186,30 @@ def test_runaway_templates_are_refused_quickly(ours, name):
     assert time.monotonic() - start < 10
 
 
+def wrapped(depth):
+    return [wrapped(depth - 1)] if depth > 0 else 0
+
+
+AT_THE_LIMIT = {
+    "printed": (32 << 20, lambda n: (f"{{{{ 'a' * {n} }}}}", {}), "32 MiB"),
+    "nested": (200, lambda n: ("{% set x = [x or 0] %}" * n + "{{ x }}", {}), "200 deep"),
+    "given": (127, lambda n: ("{{ x }}", {"x": wrapped(n - 1)}), "127 deep"),
+}
+
+
+@pytest.mark.parametrize("name", AT_THE_LIMIT)
+def test_just_under_and_just_over(ours, name):
+    limit, of_size, cause = AT_THE_LIMIT[name]
+
+    def render(size):
+        template, variables = of_size(size)
+        return ours(template, messages=[QUESTION], variables=variables)
+
+    assert len(render(limit)) >= limit
+    with pytest.raises(RefusalError, match=cause):
+        render(limit + 1)
+
+
 def test_a_long_conversation_is_no_runaway(ours, theirs):
     template = (
         "{% for a in messages %}{% for b in messages %}{% if b.role == 'tool' %}!{% endif %}"

@@ -7,7 +7,7 @@ import socket
 from urllib.parse import urlsplit
 
 import pytest
-from serving import events_of, serve, serve_scripted, wire
+from serving import events_of, serve, serve_scripted, wait_until, wire
 
 MIB = 1 << 20
 SHORT = {"prompt": "the", "n_predict": 2}
@@ -115,6 +115,52 @@ def test_just_under_and_just_over(server, field, limit, of_size, said):
     assert said in server.refusal("/completion", SHORT | {field: of_size(limit + 1)})
 
 
+TOKENIZED = {
+    "values": (2_000_000, lambda n: {"unused": [0] * (n + 1)}, "2000000 values"),
+    "containers": (500_000, lambda n: {"unused": [[]] * (n - 2)}, "500000 arrays"),
+    "fields": (1000, lambda n: dict.fromkeys(range(n)), "1000 fields"),
+    "text": (8 * MIB, lambda n: {"content": "a" * n}, "8 MiB"),
+    "pieces": (500_000, lambda n: {"content": "a" * n, "with_pieces": True}, "500000 tokens"),
+}
+
+
+@pytest.mark.parametrize("name", TOKENIZED)
+def test_a_body_just_under_and_just_over(server, name):
+    limit, of_size, said = TOKENIZED[name]
+    assert server.request("/tokenize", of_size(limit)).status == 200
+    assert said in server.refusal("/tokenize", of_size(limit + 1))
+
+
+def test_open_bodies_share_a_budget_that_small_ones_do_not_need(server):
+    def padded(mebibytes):
+        return json.dumps(SHORT).encode().ljust(mebibytes * MIB)
+
+    def is_refused(mebibytes):
+        return server.request("/completion", padded(mebibytes)).status == 503
+
+    with contextlib.ExitStack() as stack:
+        for _ in range(8):  # 30 MiB of each count, so 16 are left
+            stack.enter_context(server.connect(wire("/completion", padded(32))[:-1]))
+        wait_until(lambda: is_refused(19), "the budget to run out")
+        assert not is_refused(17) and not is_refused(1)
+    wait_until(lambda: not is_refused(32), "the budget to come back")
+
+
+@pytest.mark.parametrize(("asked", "written"), [(2499, 2499), (2501, 2500)])
+def test_a_reply_without_a_stream_ends_at_500000_probabilities(server, asked, written):
+    body = {"prompt": "a", "n": 2, "n_probs": 99, "n_predict": asked, "ignore_eos": True}
+    reply = server.post("/completion", body | {"response_fields": ["tokens_predicted"]})
+    assert reply == [{"tokens_predicted": written}] * 2
+
+
+def test_a_long_trace_needs_a_stream(server):
+    body = {"prompt": "a", "trace": True, "n_predict": 4000, "ignore_eos": True, "seed": 1}
+    each = len(json.dumps(server.post("/completion", body)["trace"], separators=(",", ":")))
+    fitting = 16 * MIB // each
+    assert server.request("/completion", body | {"n": fitting - 1}).status == 200
+    assert "ask for a stream" in server.refusal("/completion", body | {"n": fitting + 2})
+
+
 @pytest.mark.parametrize(
     ("body", "said"),
     [
@@ -122,7 +168,6 @@ def test_just_under_and_just_over(server, field, limit, of_size, said):
         (b"[]", "an object"),
         ('{"prompt": "a"}'.encode("utf-16"), "UTF-16"),
         (b'{"a":' * 5000, "depth"),
-        (b'{"a":[' + b"0," * 2_000_001 + b"0]}", "2000000 values"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
