@@ -5,6 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
+import gguf
 import pytest
 import tiny_models
 
@@ -57,11 +58,19 @@ def tiny(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def real_model():
-    """The pretrained chat model that set-up prepared."""
+    """The pretrained model that set-up prepared."""
     path = ROOT / ".deps" / "models" / "default.gguf"
     if not path.is_file():
         pytest.fail(f"{path} doesn't exist; `make test` gets it", pytrace=False)
     return path
+
+
+@pytest.fixture(scope="session")
+def chat_model(real_model):
+    """The same model, for tests that can't do with set-up's last resort, GPT-2."""
+    if not gguf.GGUFReader(real_model).get_field("tokenizer.chat_template"):
+        pytest.skip("set-up's model has no chat template")
+    return real_model
 
 
 @pytest.fixture(scope="session")

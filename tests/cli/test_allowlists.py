@@ -22,6 +22,7 @@ def test_characters_of_several_tokens_stay_in_range(write):
     assert re.fullmatch("[\ud55c-\ud560]{7,}", text)
 
 
+@pytest.mark.usefixtures("chat_model")
 def test_a_script_keeps_the_model_from_another(write):
     prompt = "Repeat this: Привет, мир"
     assert re.search("[\u0400-\u04ff]", write(prompt, "--temp", 0))
@@ -30,6 +31,7 @@ def test_a_script_keeps_the_model_from_another(write):
     assert not re.search("[\u0400-\u04ff]", text)
 
 
+@pytest.mark.usefixtures("chat_model")  # GPT-2 has tokens of several digits
 def test_the_order_of_the_flags_makes_the_stages(write):
     args = ["--allowlist-unicode-rule", "48", "--allowlist-keyword", "00"]
     args += ["--allowlist-unicode-rule", "97..122", "--allowlist-keyword-delay", 3]

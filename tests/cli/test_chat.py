@@ -116,10 +116,10 @@ def test_ctrl_c_drops_what_was_typed_and_a_blank_line_is_no_message(chat):
         assert messages_in(say(screen, "hi\r")) == [("user", "hi")]
 
 
-def test_ctrl_c_stops_the_answer_and_keeps_it(chat, real_model, tmp_path):
+def test_ctrl_c_stops_the_answer_and_keeps_it(chat, chat_model, tmp_path):
     script = tmp_path / "script.txt"
     script.write_text('("Here goes:" : 999)')
-    with chat("-n", -1, "--ignore-eos", "--script", script, model=real_model) as screen:
+    with chat("-n", -1, "--ignore-eos", "--script", script, model=chat_model) as screen:
         for text in ("Count upward.", "Again."):
             screen.type(text + "\r")
             asked = screen.until(r"\nHere goes:")

@@ -96,7 +96,8 @@ def test_a_script_fires_among_real_bans_and_xtc(reins, real_model, shared, tmp_p
     ]
     assert "".join(token["text"] for token in forced) == "</think>"
     reasoning, _, answer = out["text"].partition("</think>")
-    assert reasoning == out["reasoning"]
+    blocks = re.findall(r"<think>(.*?)(?:</think>|\Z)", "<think>" + out["text"], re.DOTALL)
+    assert "".join(blocks) == out["reasoning"]
     for text in (reasoning, answer):
         folded = text.casefold().replace("\u2019", "'")
         for phrase, _ in json.loads(phrases.read_text()):

@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("REINS_BUILD", ROOT / "build")).resolve()
 CACHE = dict(re.findall(r"^(\w+):\w+=(.*)$", (BUILD / "CMakeCache.txt").read_text(), re.MULTILINE))
 CMAKE = CACHE["CMAKE_COMMAND"]
-PROMPT = "The capital of France is"
+PROMPT = "London is the capital of England, and the capital of France is"
 SMALLEST = """
 #include <reins.h>
 #include <stdio.h>

@@ -263,10 +263,10 @@ def test_context_past_a_table_of_positions_is_refused(run):
     assert_refused(run("learned_positions", "-c", 2049), "only 2048 positions")
 
 
-def test_interrupt_stops_a_long_forward_pass(program, real_model):
+def test_interrupt_stops_a_long_forward_pass(program, chat_model):
     # One batch, which takes one thread far longer than the timeout.
     flags = ["-v", "-dev", "none", "-t", "1", "-b", "8000", "-ub", "64", "-p", "word " * 7000]
-    command = [program, "run", "-m", real_model, *flags]
+    command = [program, "run", "-m", chat_model, *flags]
     with subprocess.Popen(command, stderr=subprocess.PIPE, errors="replace") as process:
         try:
             assert any("context of" in line for line in process.stderr)

@@ -346,15 +346,15 @@ def test_run_writes_what_the_server_does(reins, tiny, server, saved, fields):
     [{"prompt": "Once upon"}, {"messages": [{"role": "user", "content": "Tell a fairy tale."}]}],
 )
 def test_also_on_a_real_model_and_with_the_preset_as_its_defaults(
-    reins, program, real_model, saved, asked
+    reins, program, chat_model, saved, asked
 ):
     path = SHIPPED / "no-stock-phrases.json"
     request = COMMON | asked | {"seed": 1}
     done = reins(
-        "run", "-m", real_model, "--json", "--preset", saved(json.loads(path.read_text()) | request)
+        "run", "-m", chat_model, "--json", "--preset", saved(json.loads(path.read_text()) | request)
     )
     assert result(done)["stats"]["rewinds"] > 0 or "prompt" in asked
-    with serve(program, "-m", real_model, "-c", 512, "--preset", path) as server:
+    with serve(program, "-m", chat_model, "-c", 512, "--preset", path) as server:
         assert text_from(server, request) == result(done)["text"]
 
 
@@ -424,7 +424,7 @@ def test_code_and_dialogue(explain, text, temp):
     assert params.get("temp", 0.8) == pytest.approx(temp)
 
 
-def test_no_stock_phrases(reins, real_model, explain):
+def test_no_stock_phrases(reins, chat_model, explain):
     path = SHIPPED / "no-stock-phrases.json"
     text = "Sure! It is not just a map, but a Tapestry. She couldn’t help but look. Surely, delves."
     assert matches(explain(path, text)) == [
@@ -433,7 +433,7 @@ def test_no_stock_phrases(reins, real_model, explain):
         "Tapestry",
         "couldn’t help but",
     ]
-    command = ["run", "-m", real_model, "-p", "Tell a fairy tale.", "-n", 16, "--temp", 0, "-s", 1]
+    command = ["run", "-m", chat_model, "-p", "Tell a fairy tale.", "-n", 16, "--temp", 0, "-s", 1]
     phrases = json.loads(path.read_text())["banned_strings"]
 
     def stock(*flags):

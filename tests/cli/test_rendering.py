@@ -36,11 +36,8 @@ def test_whole_templates(ours, theirs, path, chat):
     assert outcome(ours, path.read_text(), CHATS[chat]) == expected
 
 
-def test_the_real_models_template(ours, theirs, real_model):
-    field = gguf.GGUFReader(real_model).get_field("tokenizer.chat_template")
-    if not field:
-        pytest.skip("set-up's model has no chat template")
-    template = field.contents()
+def test_the_real_models_template(ours, theirs, chat_model):
+    template = gguf.GGUFReader(chat_model).get_field("tokenizer.chat_template").contents()
     assert QUESTION["content"] in ours(template, **CHATS["one turn"])
     for name in CHATS:
         assert outcome(ours, template, CHATS[name]) == outcome(theirs, template, CHATS[name]), name

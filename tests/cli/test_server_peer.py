@@ -71,8 +71,8 @@ def tiny_pair(llama_server, program, tiny):
 
 
 @pytest.fixture(scope="module")
-def real_pair(llama_server, program, real_model):
-    with both(llama_server, program, real_model) as urls:
+def real_pair(llama_server, program, chat_model):
+    with both(llama_server, program, chat_model) as urls:
         yield urls
 
 

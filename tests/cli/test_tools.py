@@ -79,6 +79,7 @@ def test_under_auto_the_grammar_starts_at_the_tag(chats):
 
 
 @pytest.mark.parametrize("parallel", [False, True])
+@pytest.mark.usefixtures("chat_model")  # for its end token
 def test_parallel_calls(chats, parallel):
     calls = [("clock", {}), ("tides", {"port": "Brest"})]
     both = wishing("\n".join(written(*call) for call in calls) + "<|im_end|>")

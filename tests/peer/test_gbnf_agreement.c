@@ -68,7 +68,8 @@ static void on_a_written_grammar(dice *from) {
 
         "root ::= ([а-яé] | [\\u4E00-\\u9FFF] | \"…\" | \" \")+ (\"yes\" | \"no\")",
 
-        "root ::= <|im_start|> !<[198]>{0,2} (<[198]> | \"),\") .*",
+        /* Every model of set-up has that name, and in SmolLM2 token 1 is a special one. */
+        "root ::= <[1]> !<|endoftext|> !<[198]>{0,2} (<[198]> | \"),\") .*",
     };
     walk_beside_libllama(from, sources[from->seed % COUNT_OF(sources)], &whole_characters, 10);
 }
