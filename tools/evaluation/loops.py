@@ -24,12 +24,12 @@ USUAL_TEMP, LOW_TEMP = 0.5, 0.35
 CONTESTS = {"one temperature": {USUAL_TEMP}, "either temperature": {USUAL_TEMP, LOW_TEMP}}
 USUAL_DRY = {"dry_multiplier": 0.8, "dry_allowed_length": 2}
 _SEQREP: Sequence[tuple[int, Fields]] = [
-    (1, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.2}),
+    (1, {"seqrep_min_length": 2, "seqrep_length_penalty": 0.25}),
+    (1, {"seqrep_min_length": 2, "seqrep_length_penalty": 0.4}),
+    (1, {"seqrep_min_length": 2, "seqrep_length_penalty": 0.6}),
+    (3, {"seqrep_min_length": 5, "seqrep_length_penalty": 0.25}),
     (2, {"seqrep_min_length": 6, "seqrep_length_penalty": 0.35}),
-    (4, {"seqrep_rewind_length": 16}),
     (3, {"seqrep_rewind_length": 13}),
-    (3, {"seqrep_rewind_length": 11}),
-    (2, {"seqrep_rewind_length": 10}),
 ]
 GRIDS: Mapping[str, Sequence[Fields]] = {
     "repeat penalty": [
@@ -39,7 +39,7 @@ GRIDS: Mapping[str, Sequence[Fields]] = {
     "DRY": [USUAL_DRY]
     + [
         {"dry_multiplier": strength, "dry_allowed_length": length, "dry_sequence_breakers": "none"}
-        for strength, length in ((0.4, 2), (0.8, 2), (2, 3), (2, 2), (0.8, 1))
+        for strength, length in ((0.8, 2), (2, 2), (0.4, 1), (0.8, 1), (1.5, 1))
     ],
     "seqrep": [{"seqrep_tolerance": most, "seqrep_merge": 2, **how} for most, how in _SEQREP],
 }
