@@ -52,7 +52,7 @@ static void print_option(option_id id) {
 }
 
 int main(void) {
-    static const char *const commands[] = {"run", "check", "explain", "bench", "serve"};
+    static const char *const commands[] = {"run", "check", "explain", "bench", "serve", "phrases"};
     printf("%s", introduction);
     for (const option_group *group = option_groups; group->title; group++) {
         printf("\n## %s\n\n", group->title);

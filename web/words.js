@@ -60,6 +60,7 @@ export function percent(logprob) {
 /** @type {Map<string, string>} */
 const CAUSES = new Map([
   ["seqrep", "repeat"],
+  ["reuse", "reused"],
   ["reasoning", "misplaced tag"],
   ["dead_end", "dead end"],
   ["cancelled", "stopped"],

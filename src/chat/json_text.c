@@ -41,7 +41,7 @@ static size_t mend_number(slice text, buffer *out) {
                : 0;
 }
 
-static bool mend(slice text, buffer *out) {
+bool json_text_mend(slice text, buffer *out) {
     bool in_string = false;
     for (size_t size = 1; text.size > 0; text = slice_from(text, size)) {
         char byte = text.bytes[0];
@@ -61,7 +61,7 @@ json_t *json_text_read(slice text, size_t flags, json_error_t *fault) {
     text = text.bytes ? text : slice_of("");
     json_t *value = json_loadb(text.bytes, text.size, flags, fault);
     buffer mended = {0};
-    if (!value && mend(text, &mended) && mended.count > 0) {
+    if (!value && json_text_mend(text, &mended) && mended.count > 0) {
         value = json_loadb(mended.at, mended.count, flags, fault);
     }
     array_free(&mended);

@@ -10,6 +10,9 @@
  * becomes a real, and half a surrogate pair U+FFFD: JavaScript writes both. */
 json_t *json_text_read(slice text, size_t flags, json_error_t *fault);
 
+/* Appends the text with those two mended. Returns false if memory runs out. */
+bool json_text_mend(slice text, buffer *out);
+
 /* The object that this text starts, with whatever is unfinished closed or left out. NULL if it is
  * no such start. */
 json_t *json_text_read_cut(slice text);

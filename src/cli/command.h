@@ -41,6 +41,7 @@ reins_status command_run(invocation *call, reins_error *error);
 reins_status command_check(invocation *call, reins_error *error);
 reins_status command_explain(invocation *call, reins_error *error);
 reins_status command_serve(invocation *call, reins_error *error);
+reins_status command_phrases(invocation *call, reins_error *error);
 reins_status command_bench(invocation *call, reins_error *error);
 reins_status command_completion(invocation *call, reins_error *error);
 reins_status command_man(invocation *call, reins_error *error);

@@ -15,6 +15,7 @@ const command commands[] = {
      command_explain},
     {"serve", COMMAND_SERVE, NULL, "answer llama-server's and OpenAI's clients over HTTP",
      command_serve},
+    {"phrases", COMMAND_PHRASES, "FILE...", "list the phrases that a model overuses in saved chats", command_phrases},
     {"bench", COMMAND_BENCH, NULL, "time the sampler and the bans beside libllama", command_bench},
     {"completion", 0, "bash|zsh|fish", "print the script that completes these commands in a shell",
      command_completion},

@@ -19,6 +19,8 @@ typedef enum {
     BY_DRY,
     BY_SEQREP,
     BY_RULE,
+    BY_LOOP,
+    BY_REUSE,
 } adjustment_source;
 
 typedef struct {

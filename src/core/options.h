@@ -42,7 +42,8 @@ enum {
     COMMAND_EXPLAIN = 1 << 2,
     COMMAND_BENCH = 1 << 3,
     COMMAND_SERVE = 1 << 4,
-    IN_REQUESTS = 1 << 5,
+    COMMAND_PHRASES = 1 << 5,
+    IN_REQUESTS = 1 << 6,
 };
 
 typedef struct {

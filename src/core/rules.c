@@ -91,6 +91,9 @@ static reins_status compile(reins_rules *rules, const reins_options *options, re
     TRY(allow_rules_compile(&rules->allowed, options, rules->vocab, &rules->tags.specials, error));
     TRY(compile_stops(rules, &options->texts[OPT_stop], error));
     TRY(breakers_compile(&rules->breakers, options, rules->vocab, error));
+    if (!turn_headers_compile(&rules->headers, options, &rules->tags)) {
+        return error_memory(error);
+    }
     const string_list *biases = &options->texts[OPT_logit_bias];
     for (size_t i = 0; i < string_list_count(biases); i++) {
         TRY(add_bias(rules, string_list_get(biases, i), error));
@@ -128,6 +131,7 @@ void reins_rules_free(reins_rules *rules) {
         automaton_free(&rules->stops);
         array_free(&rules->biases);
         breakers_free(&rules->breakers);
+        turn_headers_free(&rules->headers);
         free(rules);
     }
 }

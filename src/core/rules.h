@@ -8,6 +8,7 @@
 #include "core/repetition/breakers.h"
 #include "core/rule/rule_set.h"
 #include "core/script/script.h"
+#include "core/words/turns.h"
 
 struct reins_rules {
     const reins_vocab *vocab; /* NULL in rules that are only checked */
@@ -20,6 +21,7 @@ struct reins_rules {
     automaton stops;
     adjustment_list biases;
     breakers breakers;
+    turn_headers headers;
 };
 
 /* Reports the error on each line of the rules and the scripts that has one. Returns whether there

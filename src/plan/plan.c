@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/slice.h"
 #include "core/source_name.h"
+#include "core/words/reuse.h"
 #include "plan/grammar_choice.h"
 #include "plan/prefill.h"
 
@@ -58,11 +59,45 @@ static reins_status check_settings(const plan *self, const reins_options *option
     return REINS_OK;
 }
 
+/* Tells the bans on reuse how the template marks its turns, unless the request has. */
+static reins_status set_headers(const plan *self, reins_options *options, reins_error *error) {
+    const template_profile *profile = self->is_chat ? self->chat.profile : self->planner->profile;
+    reuse_config reuse = reuse_config_of(options);
+    if (!reuse_is_on(&reuse) || self->prompts.tokens.count == 0 || !slice_is_white_space(options_slice(options, OPT_reply_header))) {
+        return REINS_OK;
+    }
+    if (!profile || profile->reply_header.count == 0) {
+        return error_input(error, REUSE_NEEDS_HEADER);
+    }
+    TRY(options_set(options, OPT_reply_header,
+                    (slice){profile->reply_header.at, profile->reply_header.count}, error));
+    return options->given[OPT_user_header] || profile->user_header.count == 0
+               ? REINS_OK
+               : options_set(options, OPT_user_header,
+                             (slice){profile->user_header.at, profile->user_header.count}, error);
+}
+
+/* A client may write a raw prompt in another model's template, or in none. */
+static reins_status look_for_headers(plan *self, const reins_options *options, reins_error *error) {
+    const reins_rules *rules = &self->compiled.rules;
+    reuse_config reuse = reuse_config_of(options);
+    bool fits = true;
+    for (size_t i = 0; fits && reuse_is_on(&reuse) && i < self->prompts.tokens.count; i++) {
+        turn_list turns = {0};
+        fits = turns_find(&rules->headers, &rules->tags, rules->vocab, &self->prompts.tokens.at[i],
+                          &turns);
+        self->lacks_headers |= !turns.has_header;
+        array_free(&turns.replies);
+    }
+    return fits ? REINS_OK : error_memory(error);
+}
+
 static reins_status take_steps(plan *self, const plan_request *request, reins_error *error) {
     TRY(make_prompt(self, request, error));
     if (!(request->skips & SKIP_RULES)) {
         self->step = STEP_SETTINGS;
         TRY(check_settings(self, request->options, error));
+        TRY(set_headers(self, request->options, error));
         self->step = STEP_RULES;
         TRY(compiler_rules(&self->planner->compiler, request->options, &self->compiled, error));
     }
@@ -78,6 +113,7 @@ static reins_status take_steps(plan *self, const plan_request *request, reins_er
     if (!(request->skips & SKIP_RULES)) {
         self->step = STEP_PREFILL;
         TRY(plan_prefills(self, request->options, error));
+        TRY(look_for_headers(self, request->options, error));
     }
     self->step = STEP_DONE;
     return REINS_OK;

@@ -23,31 +23,6 @@ static bool spell_last_turn(const reins_vocab *vocab, const token_list *prompt, 
     return spelled;
 }
 
-/* Takes `tag` and the white space around it off the text, if that starts with it. */
-static bool skip_tag(slice *text, slice tag) {
-    slice rest = slice_strip_start(*text);
-    if (tag.size == 0 || rest.size < tag.size || memcmp(rest.bytes, tag.bytes, tag.size) != 0) {
-        return false;
-    }
-    *text = slice_strip_start(slice_from(rest, tag.size));
-    return true;
-}
-
-/* A template may open the reasoning, close it again, and name the answer's channel. */
-static slice skip_markup(const reasoning_tags *tags, slice text) {
-    if (tags->present) {
-        (void)skip_tag(&text, tag_that_ends(tags, IN_ANSWER));
-        (void)skip_tag(&text, tag_that_ends(tags, IN_REASONING));
-    }
-    const side_tags *side = &tags->sides[IN_ANSWER];
-    for (size_t i = 0; i < side->meanings.count; i++) {
-        if (side->meanings.at[i].section == IN_ANSWER) {
-            (void)skip_tag(&text, string_list_get(&side->texts, i));
-        }
-    }
-    return text;
-}
-
 /* Clients that write their own prompts may leave out a header's reasoning tags or line end. */
 static int32_t bytes_after_header(const plan *made, slice turn) {
     const template_profile *profile = made->planner->profile;
@@ -55,12 +30,7 @@ static int32_t bytes_after_header(const plan *made, slice turn) {
     if (!profile || profile->reply_header.count == 0) {
         return UNKNOWN;
     }
-    slice header = {profile->reply_header.at, profile->reply_header.count};
-    for (text_kind section = IN_ANSWER; tags->present && section <= IN_REASONING; section++) {
-        slice tag = tag_that_ends(tags, section);
-        const char *found = memmem(header.bytes, header.size, tag.bytes, tag.size);
-        header.size = found && found > header.bytes ? (size_t)(found - header.bytes) : header.size;
-    }
+    slice header = header_before_tags(tags, (slice){profile->reply_header.at, profile->reply_header.count});
     slice name = slice_strip_end(header);
     slice reply = slice_after_last(turn, name);
     slice user = {profile->user_header.at, profile->user_header.count};
@@ -71,7 +41,7 @@ static int32_t bytes_after_header(const plan *made, slice turn) {
          i++) {
         reply = slice_from(reply, 1);
     }
-    reply = skip_markup(tags, reply);
+    reply = reply_after_markup(tags, reply);
     return slice_is_white_space(reply) ? 0 : (int32_t)MIN(reply.size, INT32_MAX);
 }
 

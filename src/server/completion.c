@@ -134,7 +134,11 @@ static reins_status submit(completion *self, reins_error *error) {
         return error_memory(error);
     }
     limit_probabilities(self);
-    server_warn_of_shifts(self->http->server, self->options);
+    server *owner = self->http->server;
+    server_warn_of_shifts(owner, self->options);
+    if (self->plan.lacks_headers && !atomic_exchange(&owner->has_warned_of_headers, true)) {
+        owner->log(PLAN_LACKS_HEADERS);
+    }
     job_request *request = &self->order.request;
     request->rules = &self->plan.compiled.rules;
     request->options = self->options;

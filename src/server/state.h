@@ -30,7 +30,7 @@ struct server {
 
     _Atomic server_stage stage;
     atomic_int open_generations;
-    atomic_bool has_warned_of_shifts;
+    atomic_bool has_warned_of_shifts, has_warned_of_headers;
     atomic_bool has_slot_action[SLOTS_MAX];
     atomic_llong answered[STATUS_LIMIT]; /* by status */
 

@@ -5,6 +5,7 @@ import re
 import statistics
 from collections import Counter
 from collections.abc import Container, Sequence
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 EXACT_WORDS = 8
@@ -15,12 +16,22 @@ class Estimate(NamedTuple):
     mean: float
     margin: float  # of a 95% interval
 
+    def __str__(self) -> str:
+        return f"{self.mean:.2f} ± {self.margin:.2f}"
+
 
 def estimate(values: Sequence[float]) -> Estimate:
     """From independent values. The seeds of one prompt are not, so average those first."""
     spread = statistics.stdev(values) / math.sqrt(len(values))
     # Student's t for this many values, by the first two terms of its series.
     return Estimate(statistics.fmean(values), (1.96 + 2.4 / (len(values) - 1)) * spread)
+
+
+def wilson_interval(hits: int, count: int) -> tuple[float, float]:
+    """The 95% interval of a share, which also holds near 0 and 1."""
+    z = 1.96
+    spread = z * math.sqrt(hits * (count - hits) / count + z * z / 4)
+    return (hits + z * z / 2 - spread) / (count + z * z), (hits + z * z / 2 + spread) / (count + z * z)
 
 
 def words_of(text: str) -> list[str]:
@@ -63,3 +74,50 @@ def leaks(text: str, bans: Sequence[str]) -> int:
         return piece.casefold().translate(str.maketrans("‘’“”", "''\"\""))
 
     return sum(map(folded(text).count, {*map(folded, bans)}))
+
+
+# ---- Across the replies of a chat ----
+
+RUN_WORDS, OPENING_WORDS = 5, 3
+
+
+def spoken_words(text: str) -> list[str]:
+    """As a reader counts them: "don't" and "well-kept" are one each."""
+    return re.findall(r"\w+(?:['-]\w+)*", text.casefold().replace("’", "'"))
+
+
+def reused_runs(replies: Sequence[str], given: Sequence[str]) -> float:
+    """The share of runs of words that an earlier reply has, and none of the `given` texts."""
+    spared = {run for text in given for run in _windows(spoken_words(text), RUN_WORDS)}
+    seen: set[tuple[str, ...]] = set()
+    reused = total = 0
+    for reply in replies:
+        runs = _windows(spoken_words(reply), RUN_WORDS)
+        reused += sum(run in seen and run not in spared for run in runs)
+        total += len(runs)
+        seen.update(runs)
+    return reused / total if total else 0
+
+
+def reused_openings(replies: Sequence[str]) -> float:
+    """The share of replies that open as an earlier one did."""
+    openings = [tuple(spoken_words(reply)[:OPENING_WORDS]) for reply in replies]
+    return 1 - len(set(openings)) / len(openings)
+
+
+def count_names(text: str, names: Sequence[str]) -> tuple[int, int]:
+    """How often the names stand intact, and how many other words start as one and are much like it.
+
+    The text's last word may be cut short, and doesn't count.
+    """
+    words = re.findall(r"\b[A-Z]\w+(?=\W)", text)
+    mangled = [
+        word
+        for word in words
+        if word not in names
+        and any(
+            word[:3] == name[:3] and SequenceMatcher(a=word, b=name).ratio() >= 0.6
+            for name in names
+        )
+    ]
+    return sum(word in names for word in words), len(mangled)

@@ -7,7 +7,7 @@ import loops
 from matplotlib.figure import Figure
 
 # Okabe and Ito's, which stay apart for the colour-blind.
-COLOURS = {"none": "#777777", "repeat penalty": "#E69F00", "DRY": "#009E73", "seqrep": "#0072B2"}
+COLOURS = {"none": "#777777", "seqrep": "#E69F00", loops.DRY: "#009E73", loops.GUARD: "#0072B2"}
 COLOURS |= {bans.NONE: "#777777", "logit bias": "#E69F00", "Reins": "#0072B2"}
 
 
@@ -18,22 +18,15 @@ def _save(figure: Figure, path: Path) -> None:
 
 
 def draw_loops(outcome: loops.Outcome, path: Path) -> None:
-    figure = Figure(figsize=(11, 3.8), layout="constrained")
-    panels = 1 + len(outcome.contests)
-    tuning = figure.add_subplot(1, panels, 1, title="Tuning prompts; hollow is cooler")
-    for name, trials in outcome.tuning.items():
-        damage = [one.of(loops.DAMAGE).mean for one in trials]
-        near = [one.of(loops.NEAR).mean for one in trials]
-        colour = COLOURS[name]
-        fills = ["none" if one.fields["temp"] == loops.LOW_TEMP else colour for one in trials]
-        tuning.scatter(damage, near, edgecolors=colour, facecolors=fills, label=name)
-    for place, (contest, entries) in enumerate(outcome.contests.items(), 2):
-        test = figure.add_subplot(1, panels, place, title=f"Test prompts, {contest}")
-        for name, one in {"none": outcome.unpenalised, **entries}.items():
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    for place, (tokens, trials) in enumerate(outcome.items(), 1):
+        axes = figure.add_subplot(1, len(outcome), place, title=f"Replies of {tokens:,} tokens")
+        for name, one in trials.items():
             x, y = one.of(loops.DAMAGE), one.of(loops.NEAR)
-            test.errorbar(x.mean, y.mean, y.margin, x.margin, "o", color=COLOURS[name], label=name)
-    for axes in figure.axes:
-        axes.set(xlabel=f"damage, {loops.DAMAGE}", ylabel=loops.NEAR, ylim=(0, None))
+            axes.errorbar(x.mean, y.mean, y.margin, x.margin, "o", color=COLOURS[name], label=name)
+        axes.axhline(loops.TARGET, color="#BBBBBB", linestyle=":")
+        axes.set_yscale("symlog", linthresh=loops.TARGET)
+        axes.set(xlabel=f"damage, {loops.DAMAGE}", ylabel=loops.NEAR, ylim=(0, 100))
         axes.legend(frameon=False)
     _save(figure, path)
 

@@ -3,13 +3,15 @@
 import json
 import re
 import statistics
-from collections.abc import Mapping
+import urllib.request
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from harness import DIRECT, request
+from harness import DIRECT, TIMEOUT_S, request
 
 Fields = Mapping[str, object]
+NONE = "none"  # the contender that has no control
 
 
 def prompts(name: str) -> list[str]:
@@ -20,6 +22,13 @@ class Written(NamedTuple):
     text: str
     surprise: float  # nats a token, by the model's logits before any control or sampler
     timings: Mapping[str, float]
+
+
+class Reply(NamedTuple):
+    text: str
+    surprise: float
+    timings: Mapping[str, float]
+    held: Sequence[int]  # before each draw, the words that had been drawn and not yet sent
 
 
 class Writer(NamedTuple):
@@ -35,6 +44,27 @@ class Writer(NamedTuple):
         reply = self.call("/completion", prompt=prompt, seed=seed, **{**fixed, **fields})
         logprobs = [token["logprob"] for token in reply["completion_probabilities"]]
         return Written(reply["content"], -statistics.fmean(logprobs), reply["timings"])
+
+    def chat(self, messages: Sequence[Mapping[str, str]], seed: int, fields: Fields) -> Reply:
+        """Streams it, with the trace, which tells what is drawn before it is sent."""
+        fixed = {"max_tokens": self.tokens, "n_probs": 1, "spec_type": "none"}
+        body = {"messages": messages, "seed": seed, "stream": True, "trace": True, **fixed, **fields}
+        asked = urllib.request.Request(f"{self.url}/v1/chat/completions", json.dumps(body).encode())
+        with DIRECT.open(asked, timeout=TIMEOUT_S) as stream:
+            chunks = [json.loads(line[6:]) for line in stream if line.startswith(b"data: {")]
+        sent = ""
+        tokens: list[Any] = []
+        held = []
+        for chunk in chunks:
+            for event in chunk.get("trace", []):
+                if event["event"] == "token":
+                    del tokens[event["pos"] :]
+                    drawn = "".join(token["text"] for token in tokens)
+                    held.append(len(drawn[len(sent) :].split()))
+                    tokens.append(event)
+            sent += "".join(choice["delta"].get("content") or "" for choice in chunk["choices"])
+        surprise = -statistics.fmean(token["logprob"] for token in tokens)
+        return Reply(sent, surprise, chunks[-1]["timings"], held)
 
     def passes(self) -> int:
         """The forward passes so far."""

@@ -14,7 +14,7 @@ static const char *name_of(const char *path) {
     return path ? path : "standard input";
 }
 
-static reins_status read_all(FILE *file, const char *name, buffer *out, reins_error *error) {
+static reins_status read_all(FILE *file, const char *name, size_t limit, buffer *out, reins_error *error) {
     do {
         char chunk[CHUNK];
         if (!buffer_append(out, chunk, fread(chunk, 1, sizeof chunk, file))) {
@@ -23,27 +23,35 @@ static reins_status read_all(FILE *file, const char *name, buffer *out, reins_er
         if (ferror(file)) {
             return error_input(error, "can't read %s: %s", name, strerror(errno));
         }
-        if (out->count > FILE_BYTES_MAX) {
-            return error_input(error, "%s is larger than %d MiB", name, FILE_BYTES_MAX >> 20);
+        if (out->count > limit) {
+            return error_input(error, "%s is larger than %zu MiB", name, limit >> 20);
         }
     } while (!feof(file));
     return REINS_OK;
 }
 
-reins_status file_read(const char *path, buffer *out, reins_error *error) {
+static reins_status read_up_to(const char *path, size_t limit, buffer *out, reins_error *error) {
     FILE *file = path ? fopen(path, "rb") : stdin;
     if (!file) {
         return error_input(error, "can't open %s: %s", path, strerror(errno));
     }
-    reins_status status = read_all(file, name_of(path), out, error);
+    reins_status status = read_all(file, name_of(path), limit, out, error);
     if (path) {
         (void)fclose(file);
     }
     return status;
 }
 
+reins_status file_read(const char *path, buffer *out, reins_error *error) {
+    return read_up_to(path, FILE_BYTES_MAX, out, error);
+}
+
 reins_status text_file_read(const char *path, buffer *out, reins_error *error) {
-    TRY(file_read(path, out, error));
+    return text_file_read_up_to(path, FILE_BYTES_MAX, out, error);
+}
+
+reins_status text_file_read_up_to(const char *path, size_t limit, buffer *out, reins_error *error) {
+    TRY(read_up_to(path, limit, out, error));
     size_t valid = strnlen(out->at, utf8_valid_prefix(out->at, out->count));
     if (valid < out->count) {
         size_t line = 1;

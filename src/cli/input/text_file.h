@@ -11,6 +11,9 @@ reins_status file_read(const char *path, buffer *out, reins_error *error);
 /* The same for a file that must be UTF-8: without its byte-order mark, and with LF for CRLF. */
 reins_status text_file_read(const char *path, buffer *out, reins_error *error);
 
+/* Those two refuse a file above 32 MiB, and this one above `limit` bytes. */
+reins_status text_file_read_up_to(const char *path, size_t limit, buffer *out, reins_error *error);
+
 /* Whether `path` is another name for standard input, as /dev/stdin is. */
 bool file_is_standard_input(const char *path);
 

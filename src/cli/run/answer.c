@@ -261,6 +261,9 @@ static void note_what_wont_show(const answerer *self) {
     if (warning) {
         report("%s", warning);
     }
+    if (self->loaded.plan.lacks_headers) {
+        report(PLAN_LACKS_HEADERS);
+    }
     if (options_on(options, OPT_n_probs) && !self->call->preset.gave[OPT_n_probs] &&
         !options_on(options, OPT_json) && !options->given[OPT_trace]) {
         report("warning: probabilities show only with --json or --trace");

@@ -3,13 +3,19 @@
 #include <math.h>
 #include <string.h>
 
+bool ban_record_has(const ban_record *self, uint64_t prefix, reins_token token) {
+    for (size_t i = 0; i < self->rejections.count; i++) {
+        if (self->rejections.at[i].prefix == prefix && self->rejections.at[i].token == token) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool ban_record_add(ban_record *self, rejection rejected) {
     /* A finite bias counts once, however often the token comes back. Each time is a new attempt. */
-    for (size_t i = 0; isfinite(rejected.delta) && i < self->rejections.count; i++) {
-        const rejection *old = &self->rejections.at[i];
-        if (old->prefix == rejected.prefix && old->token == rejected.token) {
-            rejected.delta = 0;
-        }
+    if (isfinite(rejected.delta) && ban_record_has(self, rejected.prefix, rejected.token)) {
+        rejected.delta = 0;
     }
     return array_push(&self->rejections, rejected);
 }

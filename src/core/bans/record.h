@@ -26,10 +26,12 @@ typedef enum {
     DIRECT_WRITE,
     DIRECT_SPACE,  /* write the space that a written text owes, since the model has not */
     DIRECT_REDRAW, /* draw without supposing what the text has yet to show */
+    DIRECT_LOOP,    /* a loop was taken back to here, so the loop guard steers */
+    DIRECT_RUNAWAY, /* likewise, and it spares nothing */
 } directive_kind;
 
-/* What a rule wants after a prefix, having seen what came next. Each kind is there at most once, so
- * no rules can go back and forth for ever. */
+/* What a rule or the loop guard wants after a prefix, having seen what came next. Each kind is there
+ * at most once, so nothing can go back and forth for ever. */
 typedef struct {
     uint64_t prefix;
     int32_t position;
@@ -57,6 +59,7 @@ typedef struct {
 } rejection_counts;
 
 bool ban_record_add(ban_record *self, rejection rejected);
+bool ban_record_has(const ban_record *self, uint64_t prefix, reins_token token);
 
 bool ban_record_pardon(ban_record *self, pardon granted);
 bool ban_record_lets_through(const ban_record *self, int32_t position, uint64_t prefix);

@@ -23,12 +23,31 @@ static void check_reasoning(const checker *self) {
     }
 }
 
+static void check_loops(const checker *self) {
+    const reins_options *options = self->options;
+    bool is_guarded = options_on(options, OPT_loop_guard) ||
+                      (self->rules->rule_set.event_kinds & event_bit(EVENT_LOOP));
+    for (option_id id = OPT_loop_length; !is_guarded && id <= OPT_loop_penalty; id++) {
+        if (options->number[id] != option_table[id].fallback) {
+            WARN(self, ((source_place){0, 0}), "%s has no effect without loop_guard",
+                 option_table[id].name);
+        }
+    }
+    for (option_id id = OPT_ban_reuse_words; id <= OPT_ban_reuse_opening; id++) {
+        if (options_on(options, id) && !options_on(options, OPT_ban_reuse_replies)) {
+            WARN(self, ((source_place){0, 0}), "%s has no effect while ban_reuse_replies is 0",
+                 option_table[id].name);
+        }
+    }
+}
+
 void check_rules(const reins_rules *rules, const reins_options *options, findings to) {
     checker self = {rules, rules->scripts.at, options, to};
     check_settings(&self);
     check_phrases(&self);
     check_bans(&self);
     check_reasoning(&self);
+    check_loops(&self);
     check_lookalikes(&self);
     check_idle_rules(&self);
     check_cancelled_rules(&self);

@@ -13,7 +13,7 @@ enum { FALLBACKS_BEFORE_SWEEP = 64 };
 static adjustment_source source_of(const reins_generation *self, const verdict *judged) {
     bool is_checked = judged->objection == INVALID_VALUE ||
                       (judged->objection == NO_WAY_ON && self->now.takes_care);
-    return is_checked ? BY_GRAMMAR : judged->objection == MISPLACED_TAG ? BY_REASONING : BY_BAN;
+    return is_checked ? BY_GRAMMAR : judged->objection == MISPLACED_TAG ? BY_REASONING : judged->objection == REUSE ? BY_REUSE : BY_BAN;
 }
 
 /* Records that the token at `position` was drawn in vain. */
@@ -28,7 +28,7 @@ static bool penalise(reins_generation *self, const verdict *judged) {
     const generation_config *config = &self->config;
     int32_t from = judged->from;
     if (verdict_directs(judged)) {
-        return rules_record(self);
+        return judged->objection == LOOP ? loop_guard_record(self) : rules_record(self);
     }
     if (judged->objection == BANNED_TEXT && config->soft_bans) {
         return reject(self, from, config->soft_bias, BY_BAN, false) &&
@@ -47,7 +47,7 @@ static bool penalise(reins_generation *self, const verdict *judged) {
     return recorded;
 }
 
-/* A rule may always put something else in place of the last token, which the model has not read. */
+/* A directive may always redo the last token, which the model has not read. */
 static bool only_redirects(const reins_generation *self, const verdict *judged) {
     return verdict_directs(judged) && judged->from == generation_length(self) - 1;
 }

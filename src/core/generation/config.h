@@ -7,11 +7,15 @@
 #include "core/reasoning/tags.h"
 #include "core/repetition/seqrep.h"
 #include "core/sampler/order.h"
+#include "core/words/loops.h"
+#include "core/words/reuse.h"
 
 typedef struct {
     double base[SETTING_COUNT];
     sampler_order order;
     seqrep_config seqrep;
+    loop_config loops;
+    reuse_config reuse;
     draft_config drafts;
     int64_t seed;
     int32_t max_tokens;
@@ -27,6 +31,7 @@ typedef struct {
     float soft_bias;
     bool bans_apply[SECTION_COUNT];
     bool post_sampling_probs;
+    bool guards_loops;
     bool ignore_eos;
     bool special;
     bool stops_answer_only, reasons_only_first;

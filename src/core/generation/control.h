@@ -39,12 +39,14 @@ typedef enum {
     NO_OBJECTION,
     BANNED_TEXT,
     LONG_REPEAT,
+    REUSE,         /* words of an earlier reply */
     MISPLACED_TAG, /* one that the budget or the grammar rules out */
     INVALID_VALUE, /* one that the grammar allows, and its check does not */
     NO_WAY_ON,     /* every token after it is masked */
     NOT_REPLACED,  /* text that a rule would replace, and can't */
-    RULE_WRITES,   /* these two leave a directive in the record, and no rejection */
+    RULE_WRITES,   /* these three leave a directive in the record, and mask nothing */
     RULE_REDRAWS,
+    LOOP,
 } objection_kind;
 
 /* Whether the token just added may stand, and whether the output ends with it. */
@@ -107,10 +109,10 @@ typedef struct {
 } control;
 
 extern const control sections_control, stops_control, budget_control, biases_control, bans_control,
-    rules_control, script_control, repetition_control, grammar_control, tags_control,
+    words_control, reuse_control, loop_guard_control, rules_control, script_control, repetition_control, grammar_control, tags_control,
     allowlist_control, feedback_control;
 
-enum { CONTROLS_MAX = 16 };
+enum { CONTROLS_MAX = 20 };
 
 /* Every control, in the order in which they are asked, and then NULL. */
 extern const control *const all_controls[CONTROLS_MAX];

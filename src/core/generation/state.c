@@ -68,6 +68,10 @@ reins_generation *reins_generation_new(const reins_rules *rules, const reins_opt
         config_read(&config, options, error) != REINS_OK) {
         return NULL;
     }
+    if (reuse_is_on(&config.reuse) && prompt_length > 0 && rules->headers.reply.count == 0) {
+        (void)error_input(error, REUSE_NEEDS_HEADER);
+        return NULL;
+    }
     return generation_new(rules, &config,
                           &(token_list){(reins_token *)prompt, (size_t)prompt_length, 0}, error);
 }

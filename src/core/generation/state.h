@@ -4,6 +4,7 @@
 
 #include "core/generation/config.h"
 #include "core/generation/control.h"
+#include "core/generation/controls/loop_guard.h"
 #include "core/generation/controls/rules.h"
 #include "core/generation/draft.h"
 #include "core/generation/prefill.h"
@@ -47,6 +48,8 @@ struct reins_generation {
     allow_cursor allowed;
     grammar_cursor grammar;
     repetition repeats;
+    word_cursor words;
+    loop_guard guard;
     draw_log draws;
 
     /* What a rewind leaves alone. */
@@ -67,6 +70,7 @@ struct reins_generation {
     restriction restricted;
     kept_logits kept;
     drafting drafts;
+    adjustment_index reuse_masked;
     buffer match;      /* the last one since the release mark moved */
     reins_error fault; /* why a control failed, unless memory ran out */
     struct {
@@ -144,6 +148,14 @@ bool generation_may_rewind(const reins_generation *self);
 
 static inline bool generation_may_rewind_to(const reins_generation *self, int32_t position) {
     return position >= self->record.released && self->record.rewinds < self->config.rewind_limit;
+}
+
+/* The first token that an objection to the last one can take back. That one itself it always can,
+ * since the model has not read it. */
+static inline int32_t generation_earliest_rewind(const reins_generation *self) {
+    int32_t last = generation_length(self) - 1;
+    return generation_may_rewind_to(self, last) ? self->record.released
+                                                : MAX(last, self->record.released);
 }
 
 /* What the samplers need of `now`. */

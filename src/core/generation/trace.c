@@ -50,6 +50,7 @@ static void write_adjustments(const reins_generation *self, const adjustment_lis
         [BY_REASONING] = {"reasoning", NULL},    [BY_GRAMMAR] = {"grammar", NULL},
         [BY_PENALTIES] = {"penalties", "count"}, [BY_DRY] = {"dry", "length"},
         [BY_SEQREP] = {"seqrep", "length"},      [BY_RULE] = {"rule", NULL},
+[BY_LOOP] = {"loop", "length"}, [BY_REUSE] = {"reuse", NULL},
     };
     for (size_t i = 0; i < list->count; i++) {
         const adjustment *change = &list->at[i];
@@ -204,7 +205,7 @@ bool trace_objection(reins_generation *self, const verdict *judged, bool applied
     static const char *const names[] = {[BANNED_TEXT] = "ban",         [LONG_REPEAT] = "seqrep",
                                         [MISPLACED_TAG] = "reasoning", [INVALID_VALUE] = "schema",
                                         [NOT_REPLACED] = "ban",        [RULE_WRITES] = "rule",
-                                        [RULE_REDRAWS] = "rule"};
+                                        [RULE_REDRAWS] = "rule", [REUSE] = "reuse", [LOOP] = "loop"};
     if (judged->objection != BANNED_TEXT && judged->rule == NO_RULE &&
         !spell_objection(self, judged)) {
         return false;

@@ -205,3 +205,38 @@ void reasoning_tags_free(reasoning_tags *self) {
     array_free(&self->specials);
     array_free(&self->forced);
 }
+
+/* ---- In a prompt ---- */
+
+/* Takes `tag` and the white space around it off the text, if that starts with it. */
+static bool skip_tag(slice *text, slice tag) {
+    slice rest = slice_strip_start(*text);
+    if (tag.size == 0 || rest.size < tag.size || memcmp(rest.bytes, tag.bytes, tag.size) != 0) {
+        return false;
+    }
+    *text = slice_strip_start(slice_from(rest, tag.size));
+    return true;
+}
+
+slice reply_after_markup(const reasoning_tags *tags, slice text) {
+    if (tags->present) {
+        (void)skip_tag(&text, tag_that_ends(tags, IN_ANSWER));
+        (void)skip_tag(&text, tag_that_ends(tags, IN_REASONING));
+    }
+    const side_tags *side = &tags->sides[IN_ANSWER];
+    for (size_t i = 0; i < side->meanings.count; i++) {
+        if (side->meanings.at[i].section == IN_ANSWER) {
+            (void)skip_tag(&text, string_list_get(&side->texts, i));
+        }
+    }
+    return text;
+}
+
+slice header_before_tags(const reasoning_tags *tags, slice header) {
+    for (text_kind section = IN_ANSWER; tags->present && section <= IN_REASONING; section++) {
+        slice tag = tag_that_ends(tags, section);
+        const char *found = memmem(header.bytes, header.size, tag.bytes, tag.size);
+        header.size = found && found > header.bytes ? (size_t)(found - header.bytes) : header.size;
+    }
+    return header;
+}

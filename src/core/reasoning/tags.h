@@ -65,4 +65,11 @@ static inline slice tag_that_ends(const reasoning_tags *self, text_kind section)
     return string_list_get(&self->texts[section], 0);
 }
 
+/* A template's header of a reply, up to the first reasoning tag in it. */
+slice header_before_tags(const reasoning_tags *tags, slice header);
+
+/* What follows a header, less the markup that it starts with. A template may open the reasoning,
+ * close it again, and name the answer's channel. */
+slice reply_after_markup(const reasoning_tags *tags, slice text);
+
 #endif

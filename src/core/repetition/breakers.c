@@ -67,7 +67,8 @@ static const automaton_node *scan(const breakers *self, slice text) {
 }
 
 bool breakers_within(const breakers *self, const reins_vocab *vocab, reins_token token) {
-    return scan(self, vocab_text(vocab, token))->word != NO_WORD;
+    return string_list_count(&self->texts) > 0 &&
+           scan(self, vocab_text(vocab, token))->word != NO_WORD;
 }
 
 /* The most of the `count` following tokens that a breaker starting in `head` takes, or -1. */

@@ -22,7 +22,8 @@ typedef struct {
     token_list tails;
 } breakers;
 
-/* Compiles into a zeroed struct, which is to be freed either way. `vocab` may be NULL. */
+/* Compiles into a zeroed struct, which is to be freed either way. `vocab` may be NULL. Left
+ * zeroed, it has none. */
 reins_status breakers_compile(breakers *self, const reins_options *options,
                               const reins_vocab *vocab, reins_error *error);
 void breakers_free(breakers *self);

@@ -77,9 +77,10 @@ bool repetition_derive(repetition *self, const double settings[SETTING_COUNT],
 }
 
 bool repetition_check(repetition *self, int32_t released, long_repeat *found) {
-    int32_t start;
+    int32_t start = NO_POSITION;
     *found = (long_repeat){NO_POSITION, NO_POSITION};
-    if (!seqrep_long_repeat(&self->fuzzy, &start)) {
+    if (!vocab_is(self->vocab, *array_last(&self->past.tokens), REINS_PIECE_SPECIAL) &&
+        !seqrep_long_repeat(&self->fuzzy, &start)) {
         return false;
     }
     if (start == NO_POSITION) {

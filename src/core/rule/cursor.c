@@ -261,6 +261,14 @@ static bool read_runs(token_reader *self, token_place limit) {
     return has_left ? start_segment(self, section, at) : scan(self, TEXT_GOES_ON);
 }
 
+static bool follows_loop(const rule_cursor *self) {
+    size_t count = self->loops->count;
+    while (count > 0 && self->loops->at[count - 1] > self->end.token) {
+        count--;
+    }
+    return count > 0 && self->loops->at[count - 1] == self->end.token;
+}
+
 /* Reads the token at `end`, as far as it lies before `limit`. */
 static bool read_token(rule_cursor *self, token_place limit) {
     size_t width = row_width(self);
@@ -274,7 +282,8 @@ static bool read_token(rule_cursor *self, token_place limit) {
     limit = place_min(limit, (token_place){self->end.token + 1, 0});
     token_reader reader = {
         self, array_last(&self->marks), row, {self->logs, self->end.token + 1}, false};
-    if (!read_runs(&reader, limit)) {
+    if ((follows_loop(self) && !event_add(reader.to, EVENT_LOOP, self->text.count)) ||
+        !read_runs(&reader, limit)) {
         return false;
     }
     const rule_set *set = self->set;

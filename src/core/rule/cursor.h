@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
     const rule_set *set;
     const reasoning_cursor *source;
+    const position_list *loops; /* the tokens that came in place of one */
     int32_t first_generated, max_tokens; /* for shares of max_tokens */
 
     buffer text;
@@ -71,7 +72,7 @@ typedef struct {
     match_list found; /* scratch */
 } rule_cursor;
 
-/* Set the first four members and zero the rest. It is to be freed either way. */
+/* Set the first five members and zero the rest. It is to be freed either way. */
 bool rule_cursor_init(rule_cursor *self, work_budget *work, reins_error *fault);
 void rule_cursor_free(rule_cursor *self);
 

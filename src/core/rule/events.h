@@ -26,6 +26,7 @@ enum {
     EVENT_EMPHASIS,
     EVENT_CODE,
     EVENT_ANY_REGION, /* of those three */
+    EVENT_LOOP,       /* where the loop guard took one back to */
     FIXED_EVENT_KINDS,
 };
 
@@ -41,6 +42,9 @@ typedef struct {
 
 /* By offset. */
 typedef ARRAY(text_event) event_log;
+
+/* Indexes of tokens, in order. */
+typedef ARRAY(int32_t) position_list;
 
 /* How a text goes on past what there is of it. */
 typedef enum {

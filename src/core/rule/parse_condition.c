@@ -46,6 +46,10 @@ static reins_status parse_count(rule_parser *self, condition *out) {
     if (parser_sees_pattern(self)) {
         return take_pattern(self, &out->events);
     }
+    if (parser_take_word(self, "loop")) {
+        out->events = EVENT_LOOP;
+        return REINS_OK;
+    }
     return take_unit(self, EVENT_TOKEN, &out->events)
                ? REINS_OK
                : parser_expected(self,
@@ -120,9 +124,18 @@ static reins_status parse_confidence(rule_parser *self, condition *out) {
 
 static reins_status parse_within(rule_parser *self, condition *out) {
     TRY(parse_count(self, out));
-    return parser_take_word(self, "of")
-               ? take_pattern(self, &out->other)
-               : reader_expected(&self->in, "`of` and a text, as in `within 5 words of \"but\"`");
+    if (!parser_take_word(self, "of")) {
+        return reader_expected(&self->in, "`of` and a text, as in `within 5 words of \"but\"`");
+    }
+    out->other = EVENT_LOOP;
+    return parser_take_word(self, "loop") ? REINS_OK : take_pattern(self, &out->other);
+}
+
+static reins_status parse_loop(rule_parser *self, condition *out) {
+    out->events = EVENT_LOOP;
+    return parser_take_word(self, "loop")
+               ? REINS_OK
+               : reader_expected(&self->in, "`loop`; any other moment starts with `at`");
 }
 
 static reins_status parse_kind(rule_parser *self, condition *out) {
@@ -136,6 +149,7 @@ static reins_status parse_kind(rule_parser *self, condition *out) {
         {"after", COND_AFTER, false, parse_count},    {"before", COND_AFTER, true, parse_count},
         {"within", COND_WITHIN, false, parse_within}, {"at", COND_AT_END, false, parse_moment},
         {"every", COND_EVERY, false, parse_count},    {"when", COND_TOP, false, parse_confidence},
+        {"on", COND_AT_END, false, parse_loop},
     };
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
         if (parser_take_word(self, forms[i].word)) {

@@ -65,7 +65,7 @@ static reins_status start_rule(line_parser *self, source_place at) {
     uint32_t actions = (uint32_t)out->actions.count;
     rule added = {.at = at,
                   .source = self->from.index,
-                  .sections = self->conditions.sections ? self->conditions.sections : FOR_ANSWER,
+                  .sections = self->conditions.sections,
                   .conditions = {conditions, conditions + (uint32_t)self->conditions.count},
                   .actions = {actions, actions}};
     for (size_t i = 0; i < self->conditions.count; i++) {
@@ -79,6 +79,11 @@ static reins_status start_rule(line_parser *self, source_place at) {
         if (!array_push(&out->conditions, *each)) {
             return error_memory(in->error);
         }
+    }
+    /* Loops are most common in the reasoning, so a rule about them holds there too. */
+    bool is_about_loops = added.event_kinds & event_bit(EVENT_LOOP);
+    if (added.sections == 0) {
+        added.sections = is_about_loops ? FOR_ANSWER | FOR_REASONING : FOR_ANSWER;
     }
     return array_push(&out->rules, added) ? REINS_OK : error_memory(in->error);
 }

@@ -26,7 +26,6 @@ slice parser_likely_word(const rule_parser *self, const char *words) {
         {"before", "until"},
         {"every", "each"},
         {"when", "if"},
-        {"at", "on"},
         {"quotes", "dialogue dialog speech quotation"},
         {"emphasis", "italic bold asterisk action"},
         {"reasoning", "thinking think thought"},

@@ -51,7 +51,7 @@ reins_status parser_take_patterns(rule_parser *self, bool is_list, int32_t *matc
 /* Fails if there would be more than RULE_PARTS_MAX of something. */
 reins_status parser_check_room(const rule_parser *self, size_t count, const char *what);
 
-#define CONDITION_WORDS "in outside anywhere after before within at every when"
+#define CONDITION_WORDS "in outside anywhere after before within at on every when"
 #define ACTION_WORDS "favor ban replace write end"
 
 bool parser_sees_condition(const rule_parser *self);

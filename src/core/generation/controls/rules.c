@@ -14,6 +14,7 @@ static bool init(reins_generation *self, const token_list *prompt) {
     rules_state *state = &self->ruled;
     state->text = (rule_cursor){.set = &self->rules->rule_set,
                                 .source = &self->reasoning,
+                                .loops = &self->guard.loops,
                                 .first_generated = generation_start(self),
                                 .max_tokens = self->config.max_tokens};
     return !applies(self) || (rule_cursor_init(&state->text, &self->work, &self->fault) &&
@@ -65,7 +66,17 @@ static bool adjust(reins_generation *self, in_force *now) {
     }
     now->written = writing_log_next(&state->writings, &self->record, generation_length(self),
                                     generation_prefix(self), &now->written_by);
-    return catch_up(self) && rules_steer(self, now);
+    if (!catch_up(self)) {
+        return false;
+    }
+    /* The cursor logs a loop with the token that follows it, and that has yet to be drawn. */
+    rule_cursor *text = &state->text;
+    size_t loops = text->logs[EVENT_LOOP].count;
+    bool steered = (!loop_guard_is_at_loop(self) ||
+                    event_add((event_sink){text->logs, 0}, EVENT_LOOP, text->text.count)) &&
+                   rules_steer(self, now);
+    text->logs[EVENT_LOOP].count = loops;
+    return steered;
 }
 
 /* ---- Judging ---- */

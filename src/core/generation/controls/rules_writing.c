@@ -52,8 +52,7 @@ bool rules_plan(reins_generation *self, write_request asked, bool *is_planned) {
     directive wanted = asked.wanted;
     uint8_t section = rule_cursor_segment(&state->text, wanted.offset)->section;
     token_place at = rule_cursor_place(&state->text, wanted.offset);
-    int32_t last = generation_length(self) - 1;
-    int32_t earliest = generation_may_rewind_to(self, last) ? self->record.released : last;
+    int32_t earliest = generation_earliest_rewind(self);
     *is_planned = false;
     if (at.token < earliest) {
         if (earliest > asked.latest || !can_start_late(self, earliest, section)) {
