@@ -6,8 +6,8 @@ export LLAMA_DIR
 
 .PHONY: build model run install wheel test test-lock lock test-transformers test-llama-cpp test-vllm \
     test-browser test-sillytavern simulate sanitize soak fuzz neon lint format bench bench-speculation \
-    bench-serve bench-conversation bench-playground bench-python evaluate docs check-conversion \
-    check-reproducible check-schemas check-sentences check-rules clean
+    bench-serve bench-conversation bench-playground bench-phrases bench-python evaluate docs \
+    check-conversion check-reproducible check-schemas check-sentences check-rules clean
 .NOTPARALLEL:
 
 build:
@@ -123,6 +123,10 @@ bench-playground: build
 	@sh setup/venv.sh venv
 	@CHROMIUM="$$(sh setup/browser.sh)" && export CHROMIUM && PYTHONPATH=tools \
 	    .deps/browser/bin/python tools/playground/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
+
+bench-phrases: build
+	@sh setup/venv.sh venv
+	@PYTHONPATH=tools .deps/venv/bin/python tools/phrases/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
 
 bench-python:
 	@sh setup/python.sh bench $(BENCH_FLAGS)

@@ -59,15 +59,19 @@ static reins_status check_settings(const plan *self, const reins_options *option
     return REINS_OK;
 }
 
-/* Tells the bans on reuse how the template marks its turns, unless the request has. */
+/* Tells the loop guard and the bans on reuse how the template marks its turns, unless the request
+ * has. A rule may turn the guard on. */
 static reins_status set_headers(const plan *self, reins_options *options, reins_error *error) {
     const template_profile *profile = self->is_chat ? self->chat.profile : self->planner->profile;
     reuse_config reuse = reuse_config_of(options);
-    if (!reuse_is_on(&reuse) || self->prompts.tokens.count == 0 || !slice_is_white_space(options_slice(options, OPT_reply_header))) {
+    bool is_wanted =
+        reuse_is_on(&reuse) || options_on(options, OPT_loop_guard) || options->given[OPT_rules];
+    if (!is_wanted || self->prompts.tokens.count == 0 ||
+        !slice_is_white_space(options_slice(options, OPT_reply_header))) {
         return REINS_OK;
     }
     if (!profile || profile->reply_header.count == 0) {
-        return error_input(error, REUSE_NEEDS_HEADER);
+        return reuse_is_on(&reuse) ? error_input(error, REUSE_NEEDS_HEADER) : REINS_OK;
     }
     TRY(options_set(options, OPT_reply_header,
                     (slice){profile->reply_header.at, profile->reply_header.count}, error));

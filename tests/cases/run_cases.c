@@ -196,7 +196,8 @@ static void read_trace(test_case *self, const result *out) {
         if (strcmp(kind, "rewind") == 0) {
             append(&self->actual[DREW], "{<%s %zu}",
                    json_string_value(json_object_get(event, "by")), position);
-            if (json_object_get(event, "action")) {
+            if (json_object_get(event, "action") ||
+                strcmp(json_string_value(json_object_get(event, "by")), "loop") == 0) {
                 json_object_clear(in_force_after); /* the record has changed what is */
             }
             while (json_array_size(standing) > position) {

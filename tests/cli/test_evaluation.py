@@ -39,3 +39,19 @@ def test_leaks_are_counted_as_bans_match():
 def test_the_margin_is_students():
     mean, margin = measures["estimate"]([0, 2] * 6)
     assert (mean, margin) == pytest.approx((1, 2.201 * (1 / 11) ** 0.5), rel=0.02)
+
+
+def test_reuse_spares_what_is_given():
+    replies = ["a b c d e f", "x A b c d e f", "a b c don't"]
+    assert measures["reused_runs"](replies, []) == 2 / 5
+    assert measures["reused_runs"](replies, ["b c d e f"]) == 1 / 5
+    assert measures["reused_openings"](replies) == pytest.approx(1 / 3)
+
+
+def test_a_name_is_intact_or_mangled():
+    text = "Featherstonehaugh, Featherstonehoundhaugh, February and Feather"
+    assert measures["count_names"](text, ["Featherstonehaugh"]) == (1, 1)
+
+
+def test_wilsons_interval():
+    assert measures["wilson_interval"](10, 10) == pytest.approx((0.7225, 1), abs=1e-4)

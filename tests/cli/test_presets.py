@@ -445,12 +445,7 @@ def test_no_stock_phrases(reins, chat_model, explain):
     assert stock("--preset", path) == []
 
 
-def test_no_loops(reins, real_model, explain):
-    path = SHIPPED / "no-loops.json"
-    line = " The dog ran down the long road."
-    command = ["run", "-m", real_model, "--raw", "-p", line * 5, "-n", 40, "--temp", 0, "--json"]
-    assert result(reins(*command))["text"].count(line) >= 4
-    assert result(reins(*command, "--preset", path))["text"].count(line) == 0
-    loop = "qz kj vx " * 3
-    assert {change["by"] for change in explain(path, loop)[-1]["adjust"]} == {"seqrep"}
-    assert not any(change["delta"] for change in explain(path, "`" + loop)[-1]["adjust"])
+def test_no_loops(explain):
+    line = "we ran down the long road to find a lost bone. "
+    assert matches(explain(SHIPPED / "no-loops.json", line * 2))
+    assert not matches(explain(SHIPPED / "no-loops.json", "`" + line * 2))

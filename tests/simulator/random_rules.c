@@ -8,6 +8,8 @@ static const char *const regexes[] = {"a+",     "(a|b)s?", "\\s*\\.", "\\bb\\w*"
                                       "^.",     "(?<=a) ", "(.)\\1",  "b(?![ab])",
                                       "(é).*a", "s$",      "\\n+"};
 static const char *const units[] = {"tokens", "words", "sentences", "lines", "paragraphs"};
+static const char *const about_loops[] = {"on loop", "on loop", "after 1 loop", "before 2 loops",
+                                          "every 2 loops", "within 3 words of loop"};
 
 static void add_pattern(dice *from, buffer *out) {
     if (one_in(from, 3)) {
@@ -131,7 +133,7 @@ static void add_action(dice *from, buffer *out) {
     }
 }
 
-void random_rules(dice *from, bool has_tags, buffer *out) {
+void random_rules(dice *from, bool has_tags, bool has_loops, buffer *out) {
     for (int rules = 1 + roll(from, RANDOM_RULES_MAX); rules > 0; rules--) {
         const char *scope =
             ROLL_FROM(from, ((const char *[]){"outside reasoning", "anywhere", "in reasoning"}));
@@ -139,6 +141,9 @@ void random_rules(dice *from, bool has_tags, buffer *out) {
         for (int count = ROLL_FROM(from, ((int[]){0, 1, 1, 1, 1, 2})); count > 0; count--) {
             append(out, ", ");
             add_condition(from, out);
+        }
+        if (has_loops && one_in(from, 2)) {
+            append(out, ", %s", ROLL_FROM(from, about_loops));
         }
         bool has_when = one_in(from, 12);
         append(out, "%s: ",

@@ -6,7 +6,8 @@
 
 enum { RANDOM_RULES_MAX = 5 };
 
-/* Appends their text. Without `has_tags`, none is for the reasoning. */
-void random_rules(dice *from, bool has_tags, buffer *out);
+/* Appends their text. Without `has_tags`, none is for the reasoning, and without
+ * `has_loops` none is about loops. */
+void random_rules(dice *from, bool has_tags, bool has_loops, buffer *out);
 
 #endif

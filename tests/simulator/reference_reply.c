@@ -1,6 +1,7 @@
 #include "reference_reply.h"
 
 #include "core/rule/cursor.h"
+#include "reference_rules.h"
 
 typedef struct {
     reply *out;
@@ -81,7 +82,7 @@ static void read_token(builder *self, int index, int end) {
     }
 }
 
-void reference_reply(const spelling *of, reply *out) {
+void reference_reply(const spelling *of, const record_view *record, reply *out) {
     const standing *last = &of->after[of->length];
     int decided = last->size - last->pending;
     builder self = {.out = out, .section = (uint8_t)of->after[0].section};
@@ -106,6 +107,11 @@ void reference_reply(const spelling *of, reply *out) {
     if (out->read < of->length &&
         !vocab_is(of->in->vocab, of->tokens[out->read], REINS_PIECE_END)) {
         read_token(&self, out->read, decided);
+    }
+    out->loop_count = 0;
+    for (int i = 0; i < of->length && (i < out->read || of->after[i].size < decided); i++) {
+        out->loops[out->loop_count] = out->size_after[i];
+        out->loop_count += reference_is_at_loop(of, record, i);
     }
     out->starts[out->size] = self.start;
     out->sections[out->size] = self.section;
@@ -211,6 +217,9 @@ void reference_events(const reply *of, int size, text_future future, reply_event
     read_segments(of, future, out);
     for (int i = 0; i < of->token_end_count; i++) {
         must(event_add(to, EVENT_TOKEN, (size_t)of->token_ends[i]));
+    }
+    for (int i = 0; i < of->loop_count; i++) {
+        must(event_add(to, EVENT_LOOP, (size_t)of->loops[i]));
     }
     must(rule_set_event_kinds(of->set) <= EVENT_KINDS_MAX);
     for (int kind = FIXED_EVENT_KINDS; kind < rule_set_event_kinds(of->set); kind++) {

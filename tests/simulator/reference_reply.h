@@ -7,7 +7,7 @@
 #define REINS_REFERENCE_REPLY_H
 
 #include "core/rule/prose.h"
-#include "reference_bans.h"
+#include "reference_verdict.h"
 
 enum { REPLY_MAX = VIEW_MAX + 2 * TOKENS_MAX, EVENT_KINDS_MAX = 40, MATCHES_MAX = 2048 };
 
@@ -26,9 +26,10 @@ typedef struct {
     int size_after[TOKENS_MAX + 1];
     bool splits_character[TOKENS_MAX + 1];
     int token_ends[2 * BYTES_MAX], token_end_count; /* offsets */
+    int loops[TOKENS_MAX], loop_count;              /* likewise */
 } reply;
 
-void reference_reply(const spelling *of, reply *out);
+void reference_reply(const spelling *of, const record_view *record, reply *out);
 
 static inline int reply_size_at(const reply *self, int length) {
     return length > self->read ? self->size : self->size_after[length];

@@ -15,7 +15,7 @@ typedef struct {
 static void start_judging(judging *self, const spelling *of, const record_view *record) {
     self->of = of;
     self->record = record;
-    reference_reply(of, &self->text);
+    reference_reply(of, record, &self->text);
     const standing *before = &of->after[MAX(of->length - 1, 0)];
     int judged = before->pending > 0 ? reference_place(of, before->size - before->pending).token
                                      : MAX(of->length - 1, 0);
@@ -369,10 +369,10 @@ static int held_by_action(const reply_events *known, const rule_action *each) {
     return may_hold ? MIN(for_string, for_regex) : held;
 }
 
-int reference_held_by_rules(const spelling *of) {
+int reference_held_by_rules(const spelling *of, const record_view *record) {
     reply text;
     reply_events known;
-    reference_reply(of, &text);
+    reference_reply(of, record, &text);
     reference_events(&text, text.size, TEXT_GOES_ON, &known);
     int held = of->length;
     for (size_t i = 0; i < text.set->actions.count; i++) {

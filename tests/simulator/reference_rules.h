@@ -11,6 +11,10 @@
 const order *reference_order(const spelling *of, const record_view *record, int length,
                              unsigned kinds);
 
+static inline bool reference_is_at_loop(const spelling *of, const record_view *record, int length) {
+    return reference_order(of, record, length, 1 << DIRECT_LOOP) != NULL;
+}
+
 /* What the last directive at `offset` or before it has had written. */
 typedef struct {
     const order *by; /* NULL if there is none */
@@ -37,6 +41,6 @@ bool reference_guessed_wrong(const reply *text, const record_view *record);
 /* With `may_redraw`, no other control has objected. */
 ruling reference_rules_verdict(const spelling *of, const record_view *record, bool may_redraw);
 ruling reference_rules_ending(const spelling *of, const record_view *record, token_place cut);
-int reference_held_by_rules(const spelling *of);
+int reference_held_by_rules(const spelling *of, const record_view *record);
 
 #endif

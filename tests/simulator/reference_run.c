@@ -1,11 +1,13 @@
 #include "reference_run.h"
 
+#include "core/generation/controls/loop_guard.h"
 #include "core/random.h"
 #include "core/sampler/feedback.h"
 #include "reference_grammar.h"
 #include "reference_rules.h"
 #include "reference_script.h"
 #include "reference_verdict.h"
+#include "reference_words.h"
 #include "support/reference_repetition.h"
 
 #include <math.h>
@@ -22,6 +24,7 @@ typedef struct {
     const world *in;
     result out;
     view *delivered;
+    long *met;
     ARRAY(exclusion) exclusions;
     order_list orders;
     int released, rewinds;
@@ -56,8 +59,10 @@ static record_view view_record(const run *self) {
                        .noise = random_attempt(prefix_of(self), self->rewinds)};
     for (size_t i = 0; i < self->exclusions.count; i++) {
         const exclusion *old = &self->exclusions.at[i];
-        if (old->pardons && old->length < self->out.tokens.count && follows_its_prefix(self, old)) {
-            out.pardoned[old->length] |= self->out.tokens.at[old->length] == old->token;
+        if (old->length < self->out.tokens.count && follows_its_prefix(self, old) &&
+            self->out.tokens.at[old->length] == old->token) {
+            out.pardoned[old->length] |= old->pardons;
+            out.rejected[old->length] = true;
         }
     }
     return out;
@@ -199,6 +204,10 @@ static reins_token draw(run *self) {
     reference_script(self->in, tokens, &changes, settings, &adjustments);
     reference_tag_masks(&so_far, &adjustments);
     add_exclusions(self, &adjustments);
+    if (self->in->has_words) {
+        record_view record = view_record(self);
+        reference_word_biases(&so_far, &record, &adjustments);
+    }
     adjustment_list penalties[PENALTY_SAMPLERS] = {0};
     reference_penalties(&(repetition_input){self->in->vocab, self->in->options, settings, &all},
                         penalties);
@@ -256,6 +265,9 @@ static void penalise(run *self, ruling judged) {
     int count = options_int(options, OPT_banned_n);
     if (judged.objection == IS_DIRECTED) {
         must(array_push(&self->orders, judged.wanted));
+        if (judged.wanted.kind == DIRECT_LOOP && judged.last != NO_START) {
+            exclude(self, judged.last, -LOOP_BLAME_PENALTY);
+        }
     } else if (judged.objection == IS_BANNED && options->number[OPT_ban_strength] < 1) {
         float delta = (float)(-10 * log(10) * options->number[OPT_ban_strength]);
         exclude(self, judged.from, delta)->pardons = true;
@@ -287,6 +299,7 @@ static bool try_rewind(run *self, ruling judged) {
         judged = reference_last_rewind(&so_far, &record, judged);
     }
     self->rewinds++;
+    self->met[MET_REUSE] += judged.objection == IS_REUSED;
     self->out.rewinds++;
     self->out.passes++;
     penalise(self, judged);
@@ -350,10 +363,11 @@ static void step(run *self) {
     }
 }
 
-static void count_orders(const run *self, long met[MET_COUNT]) {
+static void count_orders(const run *self) {
     for (size_t i = 0; i < self->orders.count; i++) {
         const order *each = &self->orders.at[i];
-        met[each->kind == DIRECT_REDRAW  ? MET_RULE_REDRAW
+        self->met[each->kind == DIRECT_REDRAW  ? MET_RULE_REDRAW
+            : each->kind == DIRECT_LOOP ? MET_LOOP
             : each->kind == DIRECT_SPACE ? MET_RULE_SPACE
             : each->ends                 ? MET_RULE_END
             : each->replaces             ? MET_RULE_REPLACE
@@ -362,7 +376,7 @@ static void count_orders(const run *self, long met[MET_COUNT]) {
 }
 
 result reference_run(const world *in, view *delivered, long met[MET_COUNT]) {
-    run self = {.in = in, .delivered = delivered, .order = order_of_options(in->options)};
+    run self = {.in = in, .delivered = delivered, .met = met, .order = order_of_options(in->options)};
     delivered->size = 0;
     self.logits = malloc((size_t)in->vocab->count * sizeof *self.logits);
     self.biases = malloc((size_t)in->vocab->count * sizeof *self.biases);
@@ -378,7 +392,7 @@ result reference_run(const world *in, view *delivered, long met[MET_COUNT]) {
     free(self.logits);
     free(self.biases);
     pool_free(&self.pool);
-    count_orders(&self, met);
+    count_orders(&self);
     array_free(&self.exclusions);
     array_free(&self.orders);
     return self.out;

@@ -107,8 +107,10 @@ void reference_steer(const spelling *of, const record_view *record, softmax mode
                      setting_changes *changes, adjustment_list *biases) {
     reply text;
     reply_events known;
-    reference_reply(of, &text);
+    reference_reply(of, record, &text);
     reference_events(&text, text.size, future_of_draw(of, record), &known);
+    must(!reference_is_at_loop(of, record, of->length) ||
+         event_add((event_sink){known.logs, 0}, EVENT_LOOP, (size_t)text.size));
     for (size_t i = 0; i < text.set->actions.count; i++) {
         const rule_action *each = &text.set->actions.at[i];
         const rule *owner = &text.set->rules.at[each->rule];
@@ -135,7 +137,7 @@ bool reference_guessed_wrong(const reply *text, const record_view *record) {
     reply drawn;
     reference_spell(of->in, &(token_list){(reins_token *)of->tokens, (size_t)of->length - 1, 0},
                     &then);
-    reference_reply(&then, &drawn);
+    reference_reply(&then, record, &drawn);
     reply_events known[3];
     reference_events(&drawn, drawn.size, TEXT_GOES_ON, &known[0]);
     reference_events(&drawn, drawn.size, future_of_draw(&then, record), &known[1]);

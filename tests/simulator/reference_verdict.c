@@ -3,6 +3,7 @@
 #include "core/repetition/seqrep.h"
 #include "reference_grammar.h"
 #include "reference_rules.h"
+#include "reference_words.h"
 #include "support/reference_repetition.h"
 
 token_list reference_history(const spelling *of) {
@@ -116,10 +117,14 @@ ruling reference_verdict(const spelling *of, const record_view *record) {
     } else {
         if (!of->after[of->length].was_forced) {
             out = judge_bans(of, record, decided(of), AS_IT_GOES_ON);
+            if (in->has_words) {
+                object(&out, reference_reuse(of, record, NULL));
+                object(&out, reference_loop(of, record));
+            }
             if (in->has_rules) {
                 object(&out, reference_rules_verdict(of, record, out.objection == STANDS));
             }
-            if (out.objection == IS_DIRECTED) {
+            if (out.objection == IS_DIRECTED && out.wanted.kind != DIRECT_LOOP) {
                 return out;
             }
             judge_repeat(of, record, &out);
@@ -133,6 +138,7 @@ ruling reference_verdict(const spelling *of, const record_view *record) {
     }
     if (out.objection == STANDS && out.finish != REINS_RUNNING) {
         object(&out, judge_bans(of, record, out.cut, AT_ITS_END));
+        object(&out, in->has_words ? reference_reuse(of, record, &out.cut) : (ruling){0});
         object(&out, reference_rules_ending(of, record, out.cut));
     }
     return out;
@@ -186,8 +192,12 @@ int reference_safe(const spelling *of, const record_view *record) {
         safe = MIN(safe, reference_held_by_checks(of));
     }
     if (in->can_rewind && in->has_rules) {
-        int rules = reference_held_by_rules(of);
+        int rules = reference_held_by_rules(of, record);
         safe = MIN(safe, rules);
+    }
+    if (in->can_rewind && in->has_words) {
+        int words = reference_held_by_words(of, record);
+        safe = MIN(safe, words);
     }
     while (safe > record->released &&
            (of->after[safe].pending > 0 ||

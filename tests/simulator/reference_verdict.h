@@ -19,7 +19,7 @@ typedef ARRAY(order) order_list;
 typedef struct {
     int released, rewinds_left;
     uint64_t noise; /* for the grammar's checks */
-    bool pardoned[TOKENS_MAX];
+    bool pardoned[TOKENS_MAX], rejected[TOKENS_MAX];
     const order_list *orders;
 } record_view;
 
@@ -34,9 +34,10 @@ typedef struct {
         IS_MISPLACED,
         IS_INVALID,
         IS_NOT_REPLACED,
+        IS_REUSED,
         IS_DIRECTED
     } objection;
-    int from, last;
+    int from, last; /* with a loop, `last` is the token to penalise, or NO_START */
     reins_finish finish;
     token_place cut;
     order wanted; /* with IS_DIRECTED */

@@ -184,6 +184,24 @@ static void rule_tokens_written(reins_generation *self, int32_t length) {
     }
 }
 
+static void word_reading(reins_generation *self, int32_t length) {
+    KEEP_IF(self->words.marks.count > 0, bool, array_last(&self->words.marks)->reader.in_sentence);
+}
+
+static void word_history(reins_generation *self, int32_t length) {
+    rewind_all(self, length);
+    history *symbols = &self->words.symbols;
+    if (history_length(symbols) > self->words.prompt_words) {
+        history_rewind(symbols, history_length(symbols) - 1);
+        must(history_push(symbols, 0));
+    }
+}
+
+static void loop_steering(reins_generation *self, int32_t length) {
+    rewind_all(self, length);
+    self->guard.loops.count = 0;
+}
+
 static void simulate_until_caught(void *state) {
     for (long *met = state; met[MET_RUN] < RUNS_MAX;) {
         trial_run(&(dice){(uint64_t)met[MET_RUN] + 1, 0}, met);
@@ -247,6 +265,9 @@ int main(void) {
         BREAKING(rule_regexes),
         BREAKING(rule_writing),
         BREAKING(rule_tokens_written),
+        BREAKING(word_reading),
+        BREAKING(word_history),
+        BREAKING(loop_steering),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,6 +50,8 @@ static void generation_equals_the_reference(void **state) {
         [MET_RULE_END] = "ends that rules made",
         [MET_RULE_SPACE] = "owed spaces that rules wrote",
         [MET_RULE_REDRAW] = "tokens drawn again after a wrong guess",
+        [MET_LOOP] = "loops taken back",
+        [MET_REUSE] = "reused words taken back",
     };
     (void)state;
     for_each_seed(3000, simulate);

@@ -34,6 +34,8 @@ typedef enum {
     MET_RULE_END,
     MET_RULE_SPACE,
     MET_RULE_REDRAW,
+    MET_LOOP,
+    MET_REUSE,
     MET_COUNT,
 } encounter;
 

@@ -2,6 +2,7 @@
 
 #include "core/random.h"
 #include "random_rules.h"
+#include "random_words.h"
 #include "support/random_sampling.h"
 
 #include <math.h>
@@ -68,6 +69,7 @@ static void make_vocab(world *self, dice *from) {
     add_piece(self, "\xFF", 1);
     add_piece(self, "", 0);
     add_marks_of_prose(self);
+    add_word_pieces(self, from);
     /* Parts of the tags, with other text around them. */
     for (int i = 0; self->has_tags && i < 6; i++) {
         short_text text = one_in(from, 2) ? random_text(from, 1, false) : (short_text){0};
@@ -180,6 +182,7 @@ static void make_prompt(world *self, dice *from) {
     for (int i = roll(from, 12); i >= 0; i--) {
         must(array_push(&self->prompt, roll(from, self->likely)));
     }
+    add_earlier_replies(self, from);
     for (int i = 0, count = roll(from, 3); self->has_tags && i < count; i++) {
         spell(self, &self->tags[i], &self->prompt);
         must(one_in(from, 2) || array_push(&self->prompt, roll(from, self->likely)));
@@ -277,7 +280,7 @@ static void make_bans_and_stops(world *self, dice *from) {
 static void make_rules(world *self, dice *from) {
     buffer source = {0};
     if (self->has_rules) {
-        random_rules(from, self->has_tags, &source);
+        random_rules(from, self->has_tags, self->has_words, &source);
     }
     reins_options *alone = reins_options_new();
     set_option(self->options, "rules", "%s", text_of(&source));
@@ -299,12 +302,14 @@ static bool is_in_tag(const world *self, slice piece) {
 
 static void make_leanings(world *self, dice *from) {
     float toward_tags = ROLL_FROM(from, ((float[]){0, 1, 3}));
+    float toward_words = ROLL_FROM(from, ((float[]){3, 5, 9}));
     self->leanings = malloc((size_t)self->vocab->count * sizeof *self->leanings);
     must(self->leanings);
     for (reins_token token = 0; token < self->vocab->count; token++) {
         slice piece = vocab_text(self->vocab, token);
         self->leanings[token] =
             (token < self->likely ? 0.0F : -4.0F) + (is_in_tag(self, piece) ? toward_tags : 0.0F) +
+            (token >= self->first_word && token < self->words_end ? toward_words : 0.0F) +
             (self->crowded && memchr(piece.bytes, 'a', piece.size) ? 8.0F : 0.0F);
     }
 }
@@ -346,6 +351,7 @@ void world_continue(world *self, const reins_token *tokens, int count) {
     }
     set_option(self->options, "prefill_bytes", "%zu", bytes);
     set_start(self, start, true);
+    read_prompt_words(self);
 }
 
 /* None, the last paragraph, or a text of the user's, which may hold anything that is banned. */
@@ -372,6 +378,7 @@ void world_make(world *self, dice *from) {
     *self = (world){.options = reins_options_new(), .key = random_root(from->seed)};
     self->crowded = one_in(from, 100);
     self->has_rules = !one_in(from, 3) || world_is_about_rules();
+    self->has_words = !self->crowded && one_in(from, 4);
     choose_tags(self, from);
     make_vocab(self, from);
     make_prompt(self, from);
@@ -421,7 +428,9 @@ void world_make(world *self, dice *from) {
     self->forgets = one_in(from, 8);
     self->free_depth = ROLL_FROM(from, ((int32_t[]){INT32_MAX, INT32_MAX, 0, 0, 3}));
     self->echo = ROLL_FROM(from, ((double[]){0, 0, 4, 9}));
+    choose_word_controls(self, from);
     choose_prefill(self, from);
+    read_prompt_words(self);
 }
 
 void world_free(world *self) {
@@ -438,6 +447,7 @@ void world_free(world *self) {
     pcre2_match_data_free(self->groups);
     reins_rules_free(self->compiled);
     array_free(&self->prompt);
+    array_free(&self->prompt_words);
     array_free(&self->opening);
     array_free(&self->tag_specials);
     string_list_free(&self->pieces);

@@ -6,6 +6,7 @@
 #include "core/bans/patterns.h"
 #include "core/reasoning/budget.h"
 #include "core/rules.h"
+#include "core/words/cursor.h"
 #include "support/reference_allow.h"
 #include "toy_grammar.h"
 
@@ -63,6 +64,11 @@ typedef struct {
     bool has_rules;
     reins_rules *compiled; /* of the rules alone, which the reference takes from the real parser */
     pcre2_match_data *groups;
+
+    /* The model favours a few words, and the loop guard or the bans on reuse may be on. */
+    bool has_words;
+    reins_token first_word, words_end;
+    ARRAY(text_word) prompt_words; /* as the real cursor reads them, which it does only once */
 
     bool has_grammar, has_allowlist;
     toy_grammar grammar;

@@ -247,6 +247,42 @@ static reins_status matching_a_grammar(host *self, reins_error *error) {
     return status;
 }
 
+/* Token n is the nth of a few words, so the chat is reused, and the reply soon loops. */
+static reins_status guarding_words(host *self, reins_error *error) {
+    static const char *const settings[][2] = {
+        {"loop_guard", "1"},      {"loop_length", "5"},   {"ban_reuse_words", "3"},
+        {"reply_header", "a"},    {"user_header", "b"},   {"rules", "on loop: temp = 1"},
+        {"seed", "1"}};
+    static const reins_token prompt[] = {0, 2, 3, 4, 5, 2, 4, 1, 5, 0};
+    static const float logits[] = {-9, -9, 1, 0, 0, 0};
+    reins_piece pieces[COUNT_OF(logits)];
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        pieces[i] = (reins_piece){&" a b c d e f"[2 * i], 2, 0};
+    }
+    host_free(self);
+    *self = (host){reins_vocab_new(pieces, COUNT_OF(pieces), NULL, NULL, error),
+                   reins_options_new(), NULL, NULL};
+    if (!self->vocab || !self->options) {
+        return error_memory(error);
+    }
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        TRY(reins_options_set(self->options, settings[i][0], settings[i][1], strlen(settings[i][1]),
+                              error));
+    }
+    self->rules = reins_rules_new(self->vocab, self->options, error);
+    self->generation = self->rules ? reins_generation_new(self->rules, self->options, prompt,
+                                                          COUNT_OF(prompt), error)
+                                   : NULL;
+    if (!self->generation) {
+        return error->status;
+    }
+    for (int i = 0; i < 80; i++) {
+        TRY(reins_generation_sample(self->generation, logits, &(reins_step){0}, error));
+    }
+    must(self->generation->guard.loops.count > 0);
+    return REINS_OK;
+}
+
 static reins_status start(host *self, reins_error *error) {
     return host_start(self, &(token_list){(reins_token[]){1, 2}, 2, 2}, true, error);
 }
@@ -287,6 +323,7 @@ static void any_allocation_may_fail(void **state) {
     sweep(continuing, after_start);
     sweep(checking_and_explaining, after_start);
     sweep(matching_a_grammar, after_start);
+    sweep(guarding_words, after_start);
 }
 
 static void tokens_cost_no_allocations_and_few_bytes(void **state) {

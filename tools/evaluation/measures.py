@@ -116,7 +116,7 @@ def count_names(text: str, names: Sequence[str]) -> tuple[int, int]:
         for word in words
         if word not in names
         and any(
-            word[:3] == name[:3] and SequenceMatcher(a=word, b=name).ratio() >= 0.6
+            word[:4] == name[:4] and SequenceMatcher(a=word, b=name).ratio() >= 0.6
             for name in names
         )
     ]

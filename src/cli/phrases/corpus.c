@@ -81,7 +81,7 @@ typedef struct {
     slice text;
     word_reader reader;
     size_t offset;
-    word found;
+    word_span found;
     slice spelling, gap; /* of that word, and from the one before it */
 } word_walk;
 

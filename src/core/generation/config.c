@@ -30,7 +30,7 @@ reins_status config_read(generation_config *config, const reins_options *options
         .budget = {budget < 0 ? INT32_MAX : budget, options_int(options, OPT_reasoning_grace)},
         .order = order_of_options(options),
         .guards_loops = options_on(options, OPT_loop_guard),
-        .loops = {options_int(options, OPT_loop_length), (float)options->number[OPT_loop_penalty]},
+        .loops = loop_config_of(options),
         .reuse = reuse_config_of(options),
         .n_probs = options_int(options, OPT_n_probs),
         .prefill_bytes = options_int(options, OPT_prefill_bytes),

@@ -135,7 +135,7 @@ static reins_status parse_loop(rule_parser *self, condition *out) {
     out->events = EVENT_LOOP;
     return parser_take_word(self, "loop")
                ? REINS_OK
-               : reader_expected(&self->in, "`loop`; any other moment starts with `at`");
+               : reader_expected(&self->in, "`loop` (other moments start with `at`)");
 }
 
 static reins_status parse_kind(rule_parser *self, condition *out) {

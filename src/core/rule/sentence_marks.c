@@ -19,7 +19,6 @@ static const char ambiguous[] =
 static const char numbering[] =
     "No Nos no N° Nº p pp pg Fig Figs fig Vol vol Ch ch Chap Sec sec Art Eq Ex Ref Apt Tel Rm Op "
     "Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec est ext";
-/* Words that start sentences, and are seldom part of a name. */
 static const char starters[] =
     "A An The This That These Those There Here I He She It We You They His Her Its My Our Your "
     "Their "
@@ -114,8 +113,12 @@ static bool numbers_an_item(slice text, slice word) {
 }
 
 /* A word that has a full stop straight after it is an initial, as the A in "J. A. Hale" is. */
+bool is_sentence_starter(slice word) {
+    return slice_is_among(word, starters);
+}
+
 static bool starts_sentence(lookahead *ahead) {
-    return slice_is_among(take_word(ahead), starters) && peek(ahead) != '.';
+    return is_sentence_starter(take_word(ahead)) && peek(ahead) != '.';
 }
 
 /* As in `"Go!" Ann said.` */

@@ -12,6 +12,9 @@ typedef struct {
 
 bool is_sentence_mark(int32_t character);
 
+/* Whether it is an English word that often starts sentences, and is seldom part of a name. */
+bool is_sentence_starter(slice word);
+
 /* `text` starts with the sentence, and has such a mark at `offset`. */
 sentence_end sentence_end_at(slice text, size_t offset, text_future future);
 

@@ -13,7 +13,7 @@ typedef struct {
     int32_t index;
 } token_reader;
 
-static bool add_word(token_reader *self, word ended) {
+static bool add_word(token_reader *self, word_span ended) {
     ended.traits |= self->mark.traits;
     text_word added = {ended, self->tokens[ended.first_letter], self->mark.passage};
     self->mark.count++;
@@ -28,7 +28,7 @@ static bool read_byte(token_reader *self, char byte) {
     int count = utf8_feed(&mark->decoder, (uint8_t)byte, characters);
     mark->character = mark->decoder.count == 1 ? self->index : mark->character;
     for (int i = 0; i < MIN(count, 2); i++) {
-        word ended;
+        word_span ended;
         if (word_reader_feed(&mark->reader, characters[i], places[i], &ended) &&
             !add_word(self, ended)) {
             return false;
@@ -38,7 +38,7 @@ static bool read_byte(token_reader *self, char byte) {
 }
 
 static bool end_line(token_reader *self) {
-    word ended;
+    word_span ended;
     self->mark.decoder = (utf8_decoder){0};
     return !word_reader_end(&self->mark.reader, &ended) || add_word(self, ended);
 }
@@ -217,9 +217,24 @@ static bool may_join_a_name(const word_cursor *self, int32_t index) {
            vocab_text(self->source->vocab, each->token).size <= JOINING_BYTES_MAX;
 }
 
+/* Whether its passage has had it in lower case, after the same word. A model that is steered off a
+ * text may write it Again Like This, and those are no names. */
+static bool is_recased(const word_cursor *self, int32_t index) {
+    int32_t passage = self->words.at[index].passage;
+    if (index == passage || word_has(self, index, WORD_LITERAL | WORD_CODE)) {
+        return false;
+    }
+    history_search search = word_cursor_find(self, 2, index, passage);
+    int32_t place = history_next(&search);
+    while (place != NO_POSITION && word_has(self, place, WORD_CAPITAL)) {
+        place = history_next(&search);
+    }
+    return place != NO_POSITION;
+}
+
 bool word_cursor_is_fixed(const word_cursor *self, int32_t index) {
     if (word_is_fact(&self->words.at[index].read)) {
-        return true;
+        return !is_recased(self, index);
     }
     /* A passage starts with a sentence, so neither walk leaves it. */
     int32_t first = index;
@@ -233,6 +248,12 @@ bool word_cursor_is_fixed(const word_cursor *self, int32_t index) {
     }
     return end > index && end - first <= JOINING_WORDS_MAX && end < word_cursor_count(self) &&
            word_has(self, first - 1, WORD_CAPITAL) && word_is_name(&self->words.at[end].read);
+}
+
+bool word_cursor_is_free(const word_cursor *self, int32_t index) {
+    return (!word_has(self, index, WORD_CAPITAL) || word_has(self, index, WORD_STARTER) ||
+            is_recased(self, index)) &&
+           !word_cursor_is_fixed(self, index);
 }
 
 bool word_cursor_may_follow(const word_cursor *self, int32_t index) {

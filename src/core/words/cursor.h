@@ -23,7 +23,7 @@ enum {
 
 /* Its places are indexes of tokens: the prompt's, or in the reply the generation's. */
 typedef struct {
-    word read;
+    word_span read;
     reins_token token; /* that holds its first letter */
     int32_t passage;   /* the index of that passage's first word */
 } text_word;
@@ -71,6 +71,11 @@ static inline bool word_has(const word_cursor *self, int32_t index, uint32_t tra
     return (self->words.at[index].read.traits & traits) != 0;
 }
 
+/* Whether the system prompt, the user or a tool wrote it. */
+static inline bool word_is_given(const word_cursor *self, int32_t index) {
+    return index < self->prompt_words && !word_has(self, index, WORD_IN_EARLIER_REPLY);
+}
+
 /* A number of words, as it counts at this one. A character of Chinese or Japanese is half a word. */
 static inline int32_t word_cursor_scale(const word_cursor *self, int32_t index, int32_t count) {
     return count * (word_has(self, index, WORD_UNSPACED) ? 2 : 1);
@@ -95,10 +100,9 @@ int32_t word_cursor_match(const word_cursor *self, int32_t earlier, int32_t end,
 /* Whether it is a fact, or a small word that holds a name together, as in "Duke of York". */
 bool word_cursor_is_fixed(const word_cursor *self, int32_t index);
 
-/* Whether another word in its place harms no name: it is not fixed, and has no capital. */
-static inline bool word_cursor_is_free(const word_cursor *self, int32_t index) {
-    return !word_has(self, index, WORD_CAPITAL) && !word_cursor_is_fixed(self, index);
-}
+/* Whether another word in its place harms no name: it is not fixed, and a capital, if it has one,
+ * is known not to be a name's. */
+bool word_cursor_is_free(const word_cursor *self, int32_t index);
 
 /* Whether its token would start a word if it came next, and not lengthen the open one. */
 bool word_cursor_may_follow(const word_cursor *self, int32_t index);

@@ -1,15 +1,18 @@
 #include "core/words/loops.h"
 
 #include <math.h>
+#include <string.h>
+#include <utf8proc.h>
 
 enum {
     TOLERANCE = 2,
     MERGE = 2,
-    COPY_WORDS = 4,          /* that the prompt must have in a row for them to be a copy */
+    COPY_WORDS = 4,          /* that the given text must have in a row for them to be a copy */
     ITEM_WORDS_MIN = 5,      /* shorter items, such as "Not at all", repeat for good reasons */
     ITEM_LENGTHS = 2,        /* an item that has repeated this many loops' lengths need not end */
     PENALTY_WINDOW = 1024,   /* words; a loop with a longer period is still found */
     PENALTY_LENGTH_MAX = 8,
+    PIECE_BYTES_MAX = 64,
 };
 
 #define PENALTY_BASE 1.75F
@@ -24,27 +27,34 @@ static int32_t length_at(const loop_finder *self, int32_t index) {
 
 /* ---- What has to repeat ---- */
 
-static bool ends_a_copy(const word_cursor *text, int32_t index) {
+/* Words that may be copied as the given text may. */
+typedef struct {
+    int32_t first, end;
+} word_range;
+
+static bool ends_a_copy(const word_cursor *text, int32_t index, word_range pattern) {
     if (index - text->words.at[index].passage + 1 < COPY_WORDS) {
         return false;
     }
     history_search search = word_cursor_find(text, COPY_WORDS, index, 0);
-    int32_t place = history_next(&search);
-    while (place >= text->prompt_words) {
-        place = history_next(&search);
+    for (int32_t place; (place = history_next(&search)) != NO_POSITION;) {
+        if (word_is_given(text, place) || (place >= pattern.first && place < pattern.end)) {
+            return true;
+        }
     }
-    return place != NO_POSITION;
+    return false;
 }
 
-/* How many of the words from `first` to `last` are the model's own prose. */
-static int32_t count_prose(const word_cursor *text, int32_t first, int32_t last) {
+/* Whether the words from `first` to the last have enough of the model's own prose for a loop. */
+static bool is_prose(const loop_finder *self, int32_t first, int32_t length, word_range pattern) {
+    const word_cursor *text = self->text;
     int32_t count = 0;
     int32_t copied = 0; /* words, from `index` back */
-    for (int32_t index = last; index >= first; index--) {
-        copied = ends_a_copy(text, index) ? COPY_WORDS : copied - 1;
+    for (int32_t index = word_cursor_count(text) - 1; index >= first; index--) {
+        copied = ends_a_copy(text, index, pattern) ? COPY_WORDS : copied - 1;
         count += copied <= 0 && !word_cursor_is_fixed(text, index);
     }
-    return count;
+    return 2 * count >= length;
 }
 
 /* ---- Lists ---- */
@@ -67,9 +77,17 @@ static int32_t list_start(const word_cursor *text, int32_t index) {
     return index;
 }
 
-/* Items are often alike on purpose, and other lists may have the same ones. So it takes a whole
- * item that this list already has, or a very long run of short ones. */
-static int32_t find_in_list(const loop_finder *self, int32_t last) {
+static word_range first_item(const word_cursor *text, int32_t last) {
+    int32_t first = list_start(text, last);
+    int32_t end = first + 1;
+    while (end <= last && !word_has(text, end, WORD_STARTS_ITEM)) {
+        end++;
+    }
+    return (word_range){first, end};
+}
+
+/* Finds a whole item that this list already has, or a very long run of short ones. */
+static int32_t find_same_items(const loop_finder *self, int32_t last) {
     const word_cursor *text = self->text;
     int32_t longest = MIN(ITEM_LENGTHS * length_at(self, last), WORD_MATCH_MAX);
     int32_t start = item_start(text, last, longest);
@@ -91,6 +109,38 @@ static int32_t find_in_list(const loop_finder *self, int32_t last) {
 
 /* ---- Finding ---- */
 
+/* Looks no further back than the word at `from`. */
+static bool find_near_repeat(loop_finder *self, int32_t from, word_range pattern, int32_t *start) {
+    int32_t last = word_cursor_count(self->text) - 1;
+    int32_t length = length_at(self, last);
+    int32_t found;
+    self->matcher.past = &self->text->symbols;
+    self->matcher.config = (seqrep_config){
+        .rewind_length = length, .tolerance = TOLERANCE, .merge = MERGE, .last_n = last + 1 - from};
+    if (!seqrep_long_repeat(&self->matcher, &found)) {
+        return false;
+    }
+    *start = found != NO_POSITION && is_prose(self, found, length, pattern) ? found : NO_POSITION;
+    return true;
+}
+
+/* Items are often alike on purpose: the first sets a pattern for the others, short ones recur, and
+ * other lists may have the same ones. None of that is a loop. */
+static bool find_in_list(loop_finder *self, int32_t *start) {
+    const word_cursor *text = self->text;
+    int32_t last = word_cursor_count(text) - 1;
+    int32_t same = find_same_items(self, last);
+    if (same != NO_POSITION &&
+        is_prose(self, same, MIN(last - same + 1, self->config.length), (word_range){0})) {
+        *start = same;
+        return true;
+    }
+    word_range pattern = first_item(text, last);
+    bool is_first = pattern.end > last;
+    return item_start(text, last, length_at(self, last) - 1) != NO_POSITION ||
+           find_near_repeat(self, pattern.first, is_first ? (word_range){0} : pattern, start);
+}
+
 bool loop_find(loop_finder *self, int32_t *start) {
     const word_cursor *text = self->text;
     int32_t last = word_cursor_count(text) - 1;
@@ -98,19 +148,9 @@ bool loop_find(loop_finder *self, int32_t *start) {
     if (word_has(text, last, WORD_CODE)) {
         return true;
     }
-    bool in_list = word_has(text, last, WORD_IN_ITEM);
-    self->matcher.past = &self->text->symbols;
-    self->matcher.config = (seqrep_config){.rewind_length = length_at(self, last),
-                                           .tolerance = TOLERANCE,
-                                           .merge = MERGE,
-                                           .last_n = last + 1 - text->words.at[last].passage};
-    int32_t found = in_list ? find_in_list(self, last) : NO_POSITION;
-    if (!in_list && !seqrep_long_repeat(&self->matcher, &found)) {
-        return false;
-    }
-    int32_t needed = in_list ? MIN(last - found + 1, self->config.length) : length_at(self, last);
-    *start = found != NO_POSITION && 2 * count_prose(text, found, last) >= needed ? found : *start;
-    return true;
+    return word_has(text, last, WORD_IN_ITEM)
+               ? find_in_list(self, start)
+               : find_near_repeat(self, text->words.at[last].passage, (word_range){0}, start);
 }
 
 static bool has_occurred(const word_cursor *text, int32_t gram, int32_t end) {
@@ -129,12 +169,12 @@ int32_t loop_open_word(const loop_finder *self) {
     }
     bool in_list = word_has(text, count - 1, WORD_IN_ITEM);
     int32_t reach = length_at(self, count - 1) * (in_list ? ITEM_LENGTHS : 1);
-    int32_t credits = in_list ? 0 : TOLERANCE;
+    int32_t credits = TOLERANCE;
     for (int32_t index = count - 1; index >= passage && count - index < reach; index--) {
         bool is_known = index == count - 1 ? has_occurred(text, 1, index)
                                            : has_occurred(text, 2, index + 1);
         open = is_known ? index : open;
-        credits -= !is_known && (in_list || !has_occurred(text, 1, index));
+        credits -= !is_known && !has_occurred(text, 1, index);
         if (credits < 0 || word_has(text, index, WORD_STARTS_ITEM)) {
             break;
         }
@@ -143,6 +183,32 @@ int32_t loop_open_word(const loop_finder *self) {
 }
 
 /* ---- Steering ---- */
+
+/* The token that has the same text with a capital, or REINS_NO_TOKEN. */
+static reins_token capitalised(const reins_vocab *vocab, reins_token token) {
+    slice piece = vocab_text(vocab, token);
+    size_t start = piece.bytes[0] == ' ';
+    int32_t letter;
+    ssize_t size = utf8proc_iterate((const uint8_t *)piece.bytes + start,
+                                    (ssize_t)(piece.size - start), &letter);
+    char changed[PIECE_BYTES_MAX + UTF8_MAX];
+    if (size <= 0 || piece.size > PIECE_BYTES_MAX) {
+        return REINS_NO_TOKEN;
+    }
+    memcpy(changed, piece.bytes, piece.size);
+    return utf8proc_encode_char(utf8proc_toupper(letter), (uint8_t *)changed + start) == size
+               ? vocab_find(vocab, (slice){changed, piece.size})
+               : REINS_NO_TOKEN;
+}
+
+/* A token that goes on with several repeats is penalised for the longest. */
+static bool penalise(adjustment_index *index, adjustment_list *out, size_t first, adjustment added) {
+    adjustment *known = adjustment_find(index, out, first, added.token);
+    if (known && known->detail < added.detail) {
+        *known = added;
+    }
+    return known || adjustment_add(index, out, added);
+}
 
 bool loop_penalties(const loop_finder *self, adjustment_index *index, adjustment_list *out) {
     const word_cursor *text = self->text;
@@ -155,16 +221,21 @@ bool loop_penalties(const loop_finder *self, adjustment_index *index, adjustment
         reins_token token = text->words.at[place + 1].token;
         adjustment *known = adjustment_find(index, out, first, token);
         if ((known && known->detail >= length) || !word_cursor_is_free(text, place + 1) ||
-            !word_cursor_may_follow(text, place + 1) || ends_a_copy(text, place + 1)) {
+            !word_cursor_may_follow(text, place + 1) || ends_a_copy(text, place + 1, (word_range){0})) {
             continue;
         }
         float delta = -self->config.penalty * powf(PENALTY_BASE, (float)(length - 1));
-        adjustment added = {token, delta, BY_LOOP, length};
-        if (known) {
-            *known = added;
-        } else if (!adjustment_add(index, out, added)) {
+        reins_token twin = capitalised(text->source->vocab, token);
+        if (!penalise(index, out, first, (adjustment){token, delta, BY_LOOP, length}) ||
+            (twin != REINS_NO_TOKEN &&
+             !penalise(index, out, first, (adjustment){twin, delta, BY_LOOP, length}))) {
             return false;
         }
     }
+    for (int32_t at = last; self->config.hack && at >= MAX(window, last - 64); at--) { // HACK
+        reins_token token = text->words.at[at].token;
+        if (!adjustment_find(index, out, first, token) && word_cursor_is_free(text, at) && word_cursor_may_follow(text, at) && !ends_a_copy(text, at, (word_range){0}) && has_occurred(text, 1, at))
+            adjustment_add(index, out, (adjustment){token, -0.1F * (float)self->config.hack, BY_LOOP, 0});
+    } // END
     return true;
 }

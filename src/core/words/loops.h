@@ -10,7 +10,13 @@
 typedef struct {
     int32_t length; /* of the shortest loop, in steps of seqrep's matcher over words */
     float penalty;
+    int hack;
 } loop_config;
+
+static inline loop_config loop_config_of(const reins_options *options) {
+    return (loop_config){options_int(options, OPT_loop_length),
+                         (float)options->number[OPT_loop_penalty], options_int(options, OPT_ban_reuse_replies) / 100};
+}
 
 /* Zeroed but for the first two, it is ready. */
 typedef struct {

@@ -2,13 +2,13 @@
 
 #include "core/random.h"
 #include "core/rule/characters.h"
+#include "core/rule/sentence_marks.h"
 
 #include <utf8proc.h>
 
 enum {
     FENCE_MIN = 3,
     CODE_INDENT = 2,
-    TITLE_LETTERS_MAX = 3, /* as in "Mrs." */
     ITEM_DIGITS_MAX = 4,
 };
 
@@ -32,11 +32,15 @@ static bool is_list_marker(const word_reader *self) {
 }
 
 /* `ending` is the character that comes after it and its punctuation. */
-static bool end_word(word_reader *self, int32_t ending, word *out) {
+static bool end_word(word_reader *self, int32_t ending, word_span *out) {
     bool is_marker = ending == ' ' && is_list_marker(self);
     bool has_word = self->letters > 0 && !is_marker;
     *out = self->open;
     out->traits |= ending == '\n' || ending == '\r' ? WORD_ENDS_LINE : 0;
+    if (has_word && (out->traits & WORD_STARTS_SENTENCE) &&
+        is_sentence_starter((slice){self->stem, self->stem_size})) {
+        out->traits |= WORD_STARTER;
+    }
     self->is_item |= is_marker;
     self->starts_item = is_marker || (self->starts_item && !has_word);
     self->in_sentence &= !is_marker;
@@ -55,7 +59,7 @@ static void read_space(word_reader *self, int32_t character) {
 }
 
 static void start_word(word_reader *self, int32_t character, int32_t place) {
-    word *open = &self->open;
+    word_span *open = &self->open;
     open->first_letter = place;
     open->traits = (is_upper(character) ? WORD_CAPITAL : 0) |
                    (is_unspaced_letter(character) ? WORD_UNSPACED : 0) |
@@ -63,11 +67,12 @@ static void start_word(word_reader *self, int32_t character, int32_t place) {
                    (self->in_sentence ? 0 : WORD_STARTS_SENTENCE) |
                    (self->starts_item ? WORD_STARTS_ITEM : 0) | (self->is_item ? WORD_IN_ITEM : 0);
     self->hash = 0;
-    self->has_symbol = self->has_non_digit = false;
+    self->stem_size = 0;
+    self->has_symbol = self->has_non_digit = self->has_vowel = false;
 }
 
 static void read_letter(word_reader *self, int32_t character, int32_t place) {
-    word *open = &self->open;
+    word_span *open = &self->open;
     if (self->letters == 0) {
         start_word(self, character, place);
     }
@@ -83,10 +88,15 @@ static void read_letter(word_reader *self, int32_t character, int32_t place) {
     int32_t lower = character >= 0x80     ? utf8proc_tolower(character)
                     : is_upper(character) ? character - 'A' + 'a'
                                           : character;
+    if (self->stem_size == self->letters && self->stem_size < sizeof self->stem &&
+        (self->letters == 0 || !is_apostrophe(self->previous))) {
+        self->stem[self->stem_size++] = (char)MIN(character, 0x7F);
+    }
     self->hash = random_extend(self->hash, lower);
     open->symbol = (int32_t)(self->hash >> 33);
     open->last_letter = place;
     self->has_non_digit |= !is_digit(character);
+    self->has_vowel |= lower >= 0x80 || is_one_of(lower, L"aeiouy");
     self->letters = count_up(self->letters);
     self->in_sentence = true;
 }
@@ -100,11 +110,13 @@ static bool shows_code(const word_reader *self, int32_t mark) {
            (mark == ':' && self->previous == '"');
 }
 
-/* Speech and emphasis start with a capital too, so their marks count as a sentence's end. */
+/* Speech and emphasis start with a capital too, so their marks count as a sentence's end. The dot of
+ * an initial doesn't, nor that of a title such as "Mrs", which is known by having no vowel. */
 static bool ends_sentence(const word_reader *self, int32_t mark) {
     if (mark == '.') {
-        return self->letters == 0 || self->letters > TITLE_LETTERS_MAX ||
-               !(self->open.traits & WORD_CAPITAL);
+        bool is_title = self->letters > 0 && (self->open.traits & WORD_CAPITAL) &&
+                        (self->letters == 1 || !self->has_vowel);
+        return !is_title || self->previous == '.';
     }
     return is_one_of(mark, L"!?:…。！？\"“”«»「」*");
 }
@@ -125,7 +137,7 @@ static void follow_backticks(word_reader *self, int32_t character) {
     }
 }
 
-bool word_reader_feed(word_reader *self, int32_t character, int32_t place, word *out) {
+bool word_reader_feed(word_reader *self, int32_t character, int32_t place, word_span *out) {
     follow_backticks(self, character);
     if (is_space(character)) {
         bool has_word = end_word(self, character, out);

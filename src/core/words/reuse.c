@@ -63,18 +63,13 @@ static overlap overlap_as_opening(const reuse_search *self, int32_t place, int32
 
 /* ---- What is spared ---- */
 
-/* Whether the system prompt, the user or a tool wrote it. */
-static bool is_given(const word_cursor *text, int32_t index) {
-    return index < text->prompt_words && !word_has(text, index, WORD_IN_EARLIER_REPLY);
-}
-
-/* Whether they wrote the reply's `length` words up to `end`, and after those the word at `then`.
+/* Whether the given text has the reply's `length` words up to `end`, and after those the word at `then`.
  * That may be NO_POSITION. */
 static bool is_given_run(const word_cursor *text, int32_t end, int32_t length, int32_t then) {
     const text_word *words = text->words.at;
     history_search search = word_cursor_find(text, history_gram_for(length), end, 0);
     for (int32_t place; (place = history_next(&search)) != NO_POSITION;) {
-        if (is_given(text, place) && word_cursor_match(text, place, end, length) == length &&
+        if (word_is_given(text, place) && word_cursor_match(text, place, end, length) == length &&
             (then == NO_POSITION || (words[place + 1].passage == words[place].passage &&
                                      words[place + 1].read.symbol == words[then].read.symbol))) {
             return true;
@@ -98,7 +93,7 @@ static word_uses count_uses(const word_cursor *text, int32_t index) {
     for (int32_t place = index; place != NO_POSITION; place = history_next(&search)) {
         uses.lower_case += !word_has(text, place, WORD_CAPITAL);
         uses.as_name += word_is_name(&text->words.at[place].read);
-        uses.given += is_given(text, place);
+        uses.given += word_is_given(text, place);
     }
     return uses;
 }
@@ -111,7 +106,7 @@ static word_rank rank_of(const word_cursor *text, int32_t index, int32_t earlier
     if (word_is_fact(&text->words.at[index].read) || word_cursor_is_fixed(text, earlier)) {
         return FIXED;
     }
-    if (word_has(text, index, WORD_CAPITAL)) {
+    if (word_has(text, index, WORD_CAPITAL) && !word_has(text, index, WORD_STARTER)) {
         word_uses uses = count_uses(text, index);
         if (uses.lower_case <= uses.as_name) {
             return uses.as_name > 0 || uses.given > 0 ? FIXED : MAY_BE_NAME;
@@ -190,17 +185,16 @@ bool reuse_masks(const reuse_search *self, adjustment_index *index, adjustment_l
         run = run.missing == 0 ? (overlap){run.length - 1, 1} : run;
         overlap nearest = opening.missing == 1 ? opening : run;
         int32_t next = place + 1;
-        int mode = getenv("RM") ? atoi(getenv("RM")) : self->config.replies % 10;
-        float delta = nearest.missing == 1 ? -INFINITY : mode >= 2 && nearest.length >= 4 - mode + 1 ? -1.0F * (float)nearest.length : 0;
-        if (nearest.length <= 0 || delta == 0 || ends_its_passage(text, place) || !word_cursor_is_free(text, next) ||
-            !word_cursor_may_follow(text, next) ||
-            is_given_run(text, last, nearest.length, next)) {
-            continue;
-        }
-        adjustment added = {text->words.at[next].token, delta, BY_REUSE, nearest.length};
-        adjustment *known = adjustment_find(index, out, first, added.token);
-        if (known && known->delta > delta) *known = added;
-        if (!known && !adjustment_add(index, out, added)) {
+        reins_token token = text->words.at[next].token;
+        const word_span *wanted = &text->words.at[next].read;
+        bool is_masked = nearest.missing == 1 && nearest.length > 0 &&
+                         (wanted->first_letter == wanted->last_letter || !self->can_rewind) &&
+                         !adjustment_find(index, out, first, token) &&
+                         !ends_its_passage(text, place) && word_cursor_is_free(text, next) &&
+                         word_cursor_may_follow(text, next) &&
+                         !is_given_run(text, last, nearest.length, next);
+        if (is_masked &&
+            !adjustment_add(index, out, (adjustment){token, -INFINITY, BY_REUSE, nearest.length})) {
             return false;
         }
     }

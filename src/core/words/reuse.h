@@ -29,6 +29,7 @@ typedef struct {
     reuse_config config;
     const word_cursor *text;
     int32_t earliest; /* the first token that a rewind can reach */
+    bool can_rewind;  /* the next token */
 } reuse_search;
 
 /* Indexes of words. */
@@ -43,7 +44,8 @@ bool reuse_find(const reuse_search *self, int32_t end, reuse_match *out);
 int32_t reuse_open_word(const reuse_search *self);
 
 /* Appends masks for the tokens that would start the last word of a reuse, after the words up to the
- * last one. Returns false if memory runs out. */
+ * last one. A token that is only part of that word may start others too, so it is masked only if no
+ * rewind could take it back. Returns false if memory runs out. */
 bool reuse_masks(const reuse_search *self, adjustment_index *index, adjustment_list *out);
 
 #endif

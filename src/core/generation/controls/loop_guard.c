@@ -2,10 +2,7 @@
 #include "core/generation/state.h"
 
 /* Tokens for which it steers after the last loop, and after a runaway. */
-#define STEERED_TOKENS (getenv("ST") ? atoi(getenv("ST")) : self->config.reuse.replies * 100)
-enum { RUNAWAY_STEERED_TOKENS = 256 };
-
-#define BLAME_PENALTY 10.0F
+enum { STEERED_TOKENS = 1024, RUNAWAY_STEERED_TOKENS = 256 };
 
 enum { EITHER_KIND = 1 << DIRECT_LOOP | 1 << DIRECT_RUNAWAY };
 
@@ -198,7 +195,7 @@ bool loop_guard_record(reins_generation *self) {
            (blamed == NO_MATCH ||
             ban_record_add(&self->record,
                            (rejection){self->prefixes.at[blamed], blamed, self->tokens.at[blamed],
-                                       -BLAME_PENALTY, BY_LOOP, false}));
+                                       -LOOP_BLAME_PENALTY, BY_LOOP, false}));
 }
 
 static int32_t hold_from(const reins_generation *self) {

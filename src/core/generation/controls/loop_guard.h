@@ -12,6 +12,8 @@
 #include "core/rule/events.h"
 #include "core/words/loops.h"
 
+#define LOOP_BLAME_PENALTY 10.0F
+
 typedef struct {
     loop_finder finder;
     runaway_watch runaway;

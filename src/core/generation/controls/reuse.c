@@ -12,17 +12,20 @@ static void free_state(reins_generation *self) {
 }
 
 static reuse_search search_of(const reins_generation *self) {
-    return (reuse_search){self->config.reuse, &self->words, generation_earliest_rewind(self)};
+    return (reuse_search){self->config.reuse, &self->words, generation_earliest_rewind(self),
+ generation_may_rewind_to(self, generation_length(self))};
 }
 
 static bool is_answering(const reins_generation *self) {
     return reasoning_is_writing(&self->reasoning, generation_length(self), IN_ANSWER);
 }
 
+/* Going back for every reuse would cost a chat a tenth of its speed, so the likely ones are masked
+ * at their last word. */
 static bool adjust(reins_generation *self, in_force *now) {
     word_cursor *text = &self->words;
     int32_t length = generation_length(self);
-    if ((self->config.reuse.replies % 10 == 0 && generation_may_rewind_to(self, length)) || !is_answering(self)) {
+    if (!is_answering(self)) {
         return true;
     }
     reuse_search search = search_of(self);

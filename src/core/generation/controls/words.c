@@ -13,8 +13,7 @@ static bool init(reins_generation *self, const token_list *prompt) {
     const reins_rules *rules = self->rules;
     turn_list turns = {0};
     self->words.source = &self->reasoning;
-    bool has_read = (!reuse_is_on(&self->config.reuse) ||
-                     turns_find(&rules->headers, &rules->tags, self->vocab, before, &turns)) &&
+    bool has_read = turns_find(&rules->headers, &rules->tags, self->vocab, before, &turns) &&
                     word_cursor_init(&self->words, before, &turns);
     array_free(&turns.replies);
     return has_read;
