@@ -40,6 +40,7 @@ typedef struct {
     int from, last; /* with a loop, `last` is the token to penalise, or NO_START */
     reins_finish finish;
     token_place cut;
+    bool gives_way;
     order wanted; /* with IS_DIRECTED */
 } ruling;
 

@@ -201,7 +201,7 @@ static ruling take_back(const reading *self, const record_view *record, int firs
         return (ruling){0};
     }
     int from = blamed == NO_START ? last : text->words.at[first].read.start;
-    ruling out = {.objection = IS_DIRECTED, .from = from, .last = blamed};
+    ruling out = {.objection = IS_DIRECTED, .from = from, .last = blamed, .gives_way = from == last};
     out.wanted = (order){.kind = DIRECT_LOOP, .position = from};
     memcpy(out.wanted.before, self->of->tokens, (size_t)from * sizeof *self->of->tokens);
     return out;

@@ -23,7 +23,8 @@ const control *const all_controls[CONTROLS_MAX] = {
 
 bool verdict_object(verdict *out, objection_kind objection, int32_t from, int32_t first,
                     int32_t last) {
-    bool counts = out->objection == NO_OBJECTION ||
+    bool gives_way = out->objection == LOOP && out->from == out->last;
+    bool counts = out->objection == NO_OBJECTION || gives_way ||
                   (from != NO_MATCH && (out->from == NO_MATCH || from < out->from));
     if (counts) {
         out->objection = objection;

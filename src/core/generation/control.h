@@ -117,8 +117,8 @@ enum { CONTROLS_MAX = 20 };
 /* Every control, in the order in which they are asked, and then NULL. */
 extern const control *const all_controls[CONTROLS_MAX];
 
-/* Records an objection. Of several, the one that starts first counts. Returns whether that is
- * this one. */
+/* Records an objection. Of several, the one that starts first counts, but the loop guard's to the
+ * last token alone gives way to any other. Returns whether this one counts. */
 bool verdict_object(verdict *out, objection_kind objection, int32_t from, int32_t first,
                     int32_t last);
 

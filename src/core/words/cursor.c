@@ -1,7 +1,7 @@
 #include "core/words/cursor.h"
 
-/* Between two parts of a name there are at most this many words, of this many bytes. */
-enum { JOINING_WORDS_MAX = 2, JOINING_BYTES_MAX = 4 };
+/* Between two parts of a name there are at most this many short words. */
+enum { JOINING_WORDS_MAX = 2 };
 
 enum { HELD_CHARACTERS_MAX = 32, HELD_TOKENS_MAX = 64 };
 
@@ -211,10 +211,8 @@ int32_t word_cursor_match(const word_cursor *self, int32_t earlier, int32_t end,
 }
 
 static bool may_join_a_name(const word_cursor *self, int32_t index) {
-    const text_word *each = &self->words.at[index];
-    return !word_has(self, index, WORD_CAPITAL | WORD_STARTS_SENTENCE) &&
-           each->read.first_letter == each->read.last_letter &&
-           vocab_text(self->source->vocab, each->token).size <= JOINING_BYTES_MAX;
+    return word_has(self, index, WORD_SHORT) &&
+           !word_has(self, index, WORD_CAPITAL | WORD_STARTS_SENTENCE);
 }
 
 /* Whether its passage has had it in lower case, after the same word. A model that is steered off a
@@ -247,7 +245,7 @@ bool word_cursor_is_fixed(const word_cursor *self, int32_t index) {
         first--;
     }
     return end > index && end - first <= JOINING_WORDS_MAX && end < word_cursor_count(self) &&
-           word_has(self, first - 1, WORD_CAPITAL) && word_is_name(&self->words.at[end].read);
+           word_has(self, first - 1, WORD_CAPITAL) && !word_has(self, first - 1, WORD_STARTER) && word_is_name(&self->words.at[end].read);
 }
 
 bool word_cursor_is_free(const word_cursor *self, int32_t index) {

@@ -10,6 +10,7 @@ enum {
     FENCE_MIN = 3,
     CODE_INDENT = 2,
     ITEM_DIGITS_MAX = 4,
+    SHORT_LETTERS_MAX = 3,
 };
 
 static uint8_t count_up(uint8_t count) {
@@ -37,6 +38,7 @@ static bool end_word(word_reader *self, int32_t ending, word_span *out) {
     bool has_word = self->letters > 0 && !is_marker;
     *out = self->open;
     out->traits |= ending == '\n' || ending == '\r' ? WORD_ENDS_LINE : 0;
+    out->traits |= self->letters <= SHORT_LETTERS_MAX ? WORD_SHORT : 0;
     if (has_word && (out->traits & WORD_STARTS_SENTENCE) &&
         is_sentence_starter((slice){self->stem, self->stem_size})) {
         out->traits |= WORD_STARTER;

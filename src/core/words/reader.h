@@ -21,7 +21,8 @@ enum {
     WORD_ENDS_LINE = 1 << 7,
     WORD_BEFORE_COLON = 1 << 8,
     WORD_STARTER = 1 << 9,           /* as "She" and "You'll", at a sentence's start */
-    WORD_FIRST_FREE_TRAIT = 1 << 10, /* this bit and those above it are the caller's */
+    WORD_SHORT = 1 << 10, /* as "of", "the" and "van" */
+    WORD_FIRST_FREE_TRAIT = 1 << 11, /* this bit and those above it are the caller's */
 };
 
 /* Places are whatever numbers the caller gave with the characters. */
