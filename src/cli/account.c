@@ -141,7 +141,7 @@ void account_event(void *user, const char *json, size_t size) {
         printf(" is %s: generation would rewind to %d\n",
                strcmp(by, "ban") == 0      ? "banned"
                : strcmp(by, "seqrep") == 0 ? "a repeat"
-               : strcmp(by, "loop") == 0 ? "a loop"
+               : strcmp(by, "loop") == 0   ? "a loop"
                                            : "past the reasoning budget",
                position);
         terminal_style(stdout, STYLE_PLAIN);

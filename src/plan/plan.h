@@ -79,8 +79,9 @@ typedef struct {
     bool lacks_headers;      /* the bans on reuse are on, and can't tell a prompt's turns apart */
 } plan;
 
-#define PLAN_LACKS_HEADERS \
-    "warning: a prompt doesn't start the assistant's turns as the chat template does, so the bans " \
+#define PLAN_LACKS_HEADERS                                                                         \
+    "warning: a prompt doesn't start the assistant's turns as the chat template does, so the "     \
+    "bans "                                                                                        \
     "on reuse find no replies in it; set reply_header and user_header"
 
 /* Overwrites `self`, which is to be freed even after a failure, and before the planner. An error in

@@ -30,7 +30,8 @@ static int32_t bytes_after_header(const plan *made, slice turn) {
     if (!profile || profile->reply_header.count == 0) {
         return UNKNOWN;
     }
-    slice header = header_before_tags(tags, (slice){profile->reply_header.at, profile->reply_header.count});
+    slice header =
+        header_before_tags(tags, (slice){profile->reply_header.at, profile->reply_header.count});
     slice name = slice_strip_end(header);
     slice reply = slice_after_last(turn, name);
     slice user = {profile->user_header.at, profile->user_header.count};

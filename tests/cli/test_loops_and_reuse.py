@@ -58,9 +58,26 @@ def test_a_raw_prompt_in_another_template_gets_a_warning(reins, tiny):
 
 
 def test_a_template_without_a_header_is_refused(reins, tiny):
-    flags = ["-m", tiny("llama"), "-p", "Hi", "-n", 1, "--chat-template", "{{ messages[0].content }}"]
+    flags = [
+        "-m",
+        tiny("llama"),
+        "-p",
+        "Hi",
+        "-n",
+        1,
+        "--chat-template",
+        "{{ messages[0].content }}",
+    ]
     assert_refused(reins("run", *flags, "--ban-reuse-words", 3), "set reply_header")
     assert reins("run", *flags, "--loop-guard").returncode == 0
+
+
+def test_a_loop_in_a_templates_reasoning_is_closed(shared):
+    thought = "So it must be two, since one and one make two."
+    with replaying((shared / "templates" / "Qwen-Qwen3-0.6B.jinja").read_text()) as replayer:
+        wish = f"<think>{thought} {thought} {thought}"
+        reply, _ = replayer.chat(wish, rules="in reasoning, on loop: end", max_tokens=200)
+    assert reply["reasoning_content"] == thought
 
 
 def runs_of(text, size):

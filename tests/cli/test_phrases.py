@@ -14,7 +14,7 @@ FILLERS = [f"{a}{b}{c}" for a in "bdfgklmnp" for b in "aeiou" for c in ("xa", "z
 
 def replies(*habits, count=6):
     """Each has every habit, between words that are seldom the same."""
-    dice = random.Random(1)
+    dice = random.Random(str(habits))
 
     def noise():
         return " ".join(dice.choices(FILLERS, k=12))
@@ -31,7 +31,9 @@ def tavern(texts, user="Go on."):
 
 
 def messages(texts):
-    turns = [({"role": "user", "content": "Hi"}, {"role": "assistant", "content": t}) for t in texts]
+    turns = [
+        ({"role": "user", "content": "Hi"}, {"role": "assistant", "content": t}) for t in texts
+    ]
     return [message for turn in turns for message in turn]
 
 
@@ -57,7 +59,9 @@ FORMATS = {
     "SillyTavern": tavern,
     "messages": lambda texts: json.dumps(messages(texts), indent=1),
     "request": lambda texts: json.dumps({"model": "x", "messages": messages(texts)}),
-    "a chat a line": lambda texts: "\n".join(json.dumps({"messages": messages([t])}) for t in texts),
+    "a chat a line": lambda texts: "\n".join(
+        json.dumps({"messages": messages([t])}) for t in texts
+    ),
     "parts": lambda texts: json.dumps(in_parts(texts)),
     "replies": lambda texts: json.dumps([{"choices": [{"message": m}]} for m in in_parts(texts)]),
     "paragraphs": "\n\n".join,
@@ -118,9 +122,9 @@ def test_a_baseline_spares_what_it_has_and_shows_single_words(phrases, saved):
 
 
 def test_a_text_without_spaces(phrases):
-    assert phrases("\n\n".join(f"{first}。眼中闪过一丝{last}" for first, last in ("甲乙", "丙丁", "戊己"))) == [
-        ["眼中闪过一丝", 3]
-    ]
+    assert phrases(
+        "\n\n".join(f"{first}。眼中闪过一丝{last}" for first, last in ("甲乙", "丙丁", "戊己"))
+    ) == [["眼中闪过一丝", 3]]
 
 
 def test_nothing_stands_out(reins, saved):

@@ -8,7 +8,8 @@ static const char *const regexes[] = {"a+",     "(a|b)s?", "\\s*\\.", "\\bb\\w*"
                                       "^.",     "(?<=a) ", "(.)\\1",  "b(?![ab])",
                                       "(é).*a", "s$",      "\\n+"};
 static const char *const units[] = {"tokens", "words", "sentences", "lines", "paragraphs"};
-static const char *const about_loops[] = {"on loop", "on loop", "after 1 loop", "before 2 loops",
+static const char *const about_loops[] = {"on loop",       "on loop",
+                                          "after 1 loop",  "before 2 loops",
                                           "every 2 loops", "within 3 words of loop"};
 
 static void add_pattern(dice *from, buffer *out) {

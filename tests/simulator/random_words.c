@@ -7,7 +7,7 @@
 /* Some that every such world has, so that it loops, and then names, lists and split words. */
 void add_word_pieces(world *self, dice *from) {
     static const char *const plain[] = {" a", " b", " s", " ab"};
-    static const char *const others[] = {" A", " A:", ". A", "b",   " é", "歪",
+    static const char *const others[] = {" A", " A:", ". A",  "b",    " é", "歪",
                                          " ",  ".",   "\n* ", "a b ", " `"};
     self->first_word = (reins_token)string_list_count(&self->pieces);
     for (int i = 0, count = self->has_words ? 4 + roll(from, 5) : 0; i < count; i++) {

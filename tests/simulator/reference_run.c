@@ -367,16 +367,17 @@ static void count_orders(const run *self) {
     for (size_t i = 0; i < self->orders.count; i++) {
         const order *each = &self->orders.at[i];
         self->met[each->kind == DIRECT_REDRAW  ? MET_RULE_REDRAW
-            : each->kind == DIRECT_LOOP ? MET_LOOP
-            : each->kind == DIRECT_SPACE ? MET_RULE_SPACE
-            : each->ends                 ? MET_RULE_END
-            : each->replaces             ? MET_RULE_REPLACE
-                                         : MET_RULE_WRITE]++;
+                  : each->kind == DIRECT_LOOP  ? MET_LOOP
+                  : each->kind == DIRECT_SPACE ? MET_RULE_SPACE
+                  : each->ends                 ? MET_RULE_END
+                  : each->replaces             ? MET_RULE_REPLACE
+                                               : MET_RULE_WRITE]++;
     }
 }
 
 result reference_run(const world *in, view *delivered, long met[MET_COUNT]) {
-    run self = {.in = in, .delivered = delivered, .met = met, .order = order_of_options(in->options)};
+    run self = {
+        .in = in, .delivered = delivered, .met = met, .order = order_of_options(in->options)};
     delivered->size = 0;
     self.logits = malloc((size_t)in->vocab->count * sizeof *self.logits);
     self.biases = malloc((size_t)in->vocab->count * sizeof *self.biases);

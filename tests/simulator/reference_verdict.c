@@ -15,7 +15,8 @@ token_list reference_history(const spelling *of) {
 }
 
 static void object(ruling *out, ruling raised) {
-    if (raised.objection != STANDS && (out->objection == STANDS || out->gives_way || raised.from < out->from)) {
+    if (raised.objection != STANDS &&
+        (out->objection == STANDS || out->gives_way || raised.from < out->from)) {
         out->gives_way = raised.gives_way;
         out->wanted = raised.wanted;
         out->objection = raised.objection;

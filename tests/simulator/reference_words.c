@@ -2,6 +2,7 @@
 
 #include "core/words/loops.h"
 #include "core/words/reuse.h"
+#include "core/words/steering.h"
 #include "reference_rules.h"
 
 /* ---- Reading ---- */
@@ -157,19 +158,16 @@ static loop_finder finder_in(reading *self) {
     return (loop_finder){.config = loop_config_of(self->of->in->options), .text = &self->text};
 }
 
-/* Whether a loop was taken back to one of the tokens, and no tag has come since. */
-static bool has_looped(const spelling *of, const record_view *record) {
-    for (int position = of->length - 1; position >= 0; position--) {
+/* The tokens that a loop was taken back to, with no tag since. */
+static int count_loops(const spelling *of, const record_view *record) {
+    int count = 0;
+    for (int position = 0; position < of->length; position++) {
+        count += reference_is_at_loop(of, record, position);
         for (int at = of->after[position].size; at < of->after[position + 1].size; at++) {
-            if (of->kinds[at] > IN_REASONING) {
-                return false;
-            }
-        }
-        if (reference_is_at_loop(of, record, position)) {
-            return true;
+            count = of->kinds[at] > IN_REASONING ? 0 : count;
         }
     }
-    return false;
+    return count;
 }
 
 /* The token of the first word from `index` on that may be penalised, or NO_START. */
@@ -197,11 +195,12 @@ static ruling take_back(const reading *self, const record_view *record, int firs
     }
     int blamed = blamed_from(text, record, first);
     if (blamed == NO_START &&
-        (has_looped(self->of, record) || reference_is_at_loop(self->of, record, last))) {
+        (count_loops(self->of, record) > 0 || reference_is_at_loop(self->of, record, last))) {
         return (ruling){0};
     }
     int from = blamed == NO_START ? last : text->words.at[first].read.start;
-    ruling out = {.objection = IS_DIRECTED, .from = from, .last = blamed, .gives_way = from == last};
+    ruling out = {
+        .objection = IS_DIRECTED, .from = from, .last = blamed, .gives_way = from == last};
     out.wanted = (order){.kind = DIRECT_LOOP, .position = from};
     memcpy(out.wanted.before, self->of->tokens, (size_t)from * sizeof *self->of->tokens);
     return out;
@@ -236,9 +235,9 @@ void reference_word_biases(const spelling *of, const record_view *record, adjust
         reuse_search search = reuse_in(&words, record);
         bool masks = bans_reuse(&words) && is_writing(of, IN_ANSWER) && mark->traits == 0;
         must(!masks || reuse_masks(&search, &index, out));
-        loop_finder finder = finder_in(&words);
-        bool steers = has_looped(of, record) || reference_is_at_loop(of, record, of->length);
-        must(!is_guarded(of) || !steers || loop_penalties(&finder, &index, out));
+        int loops = count_loops(of, record) + reference_is_at_loop(of, record, of->length);
+        float penalty = steering_strength(loop_config_of(of->in->options).penalty, loops);
+        must(!is_guarded(of) || loops == 0 || loop_penalties(&words.text, penalty, &index, out));
     }
     free(index.places);
     word_cursor_free(&words.text);

@@ -22,7 +22,8 @@ static reins_token longest_token(const reins_vocab *vocab, slice text) {
     reins_token best = text.size > 0 ? (uint8_t)text.bytes[0] : END_TOKEN;
     for (reins_token token = END_TOKEN; token < vocab->count; token++) {
         slice piece = vocab_text(vocab, token);
-        best = piece_starts(piece, text) && piece.size > vocab_text(vocab, best).size ? token : best;
+        best =
+            piece_starts(piece, text) && piece.size > vocab_text(vocab, best).size ? token : best;
     }
     return best;
 }
@@ -52,7 +53,8 @@ static void wished_logits(const void *user, const token_list *tokens, float *log
     logits[longest_token(self->vocab, rest)] = 8;
 }
 
-/* With `by_words`, each word of the wish is a token, with the space before it. Else each byte is. */
+/* With `by_words`, each word of the wish is a token, with the space before it. Else each byte is.
+ */
 static bool is_changed(reins_options *options, const char *chat, const char *wish, bool by_words) {
     buffer words = {0};
     append(&words, MARKERS);
@@ -106,7 +108,9 @@ static void what_is_a_loop(void **state) {
         {false, "", LINE " The old dog ran home and slept until the sun was up."},
         {true, "", LINE " The Old Dog Ran Down The Long Road To Find His Lost Bone. End."},
         {true, "", "no no no no no no no no no no no no no no no no no no no no no no"},
-        {true, "", "今天的天气非常好我们一起去公园里散步看花吧。今天的天气非常好我们一起去公园里散步看花吧。好"},
+        {true, "",
+         "今天的天气非常好我们一起去公园里散步看花吧。今天的天气非常好我们一起去公园里散步看花吧。"
+         "好"},
         {false, USER("Say it twice: " LINE), LINE " " LINE " End."},
         {false, USER("Hi") REPLY(LINE) USER("Again"), LINE " End."},
         {true, USER("Hi") REPLY(LINE) USER("Again"), LINE " " LINE " End."},
@@ -193,7 +197,8 @@ static void last_token_logits(const void *user, const token_list *tokens, float 
     const random_model *self = user;
     uint64_t key = random_extend(self->key, *array_last(tokens));
     for (reins_token token = 0; token < self->vocab->count; token++) {
-        logits[token] = token < FIRST_WORD ? -30 : (float)(6 * random_unit(random_extend(key, token)));
+        logits[token] =
+            token < FIRST_WORD ? -30 : (float)(6 * random_unit(random_extend(key, token)));
     }
 }
 

@@ -250,8 +250,8 @@ static reins_status matching_a_grammar(host *self, reins_error *error) {
 /* Token n is the nth of a few words, so the chat is reused, and the reply soon loops. */
 static reins_status guarding_words(host *self, reins_error *error) {
     static const char *const settings[][2] = {
-        {"loop_guard", "1"},      {"loop_length", "5"},   {"ban_reuse_words", "3"},
-        {"reply_header", "a"},    {"user_header", "b"},   {"rules", "on loop: temp = 1"},
+        {"loop_guard", "1"},   {"loop_length", "5"}, {"ban_reuse_words", "3"},
+        {"reply_header", "a"}, {"user_header", "b"}, {"rules", "on loop: temp = 1"},
         {"seed", "1"}};
     static const reins_token prompt[] = {0, 2, 3, 4, 5, 2, 4, 1, 5, 0};
     static const float logits[] = {-9, -9, 1, 0, 0, 0};

@@ -1,6 +1,6 @@
 """Does the loop guard leave as few near repeats as the penalties, for less damage?
 
-A prompt loops if its text without a control does. Each contender has a ladder of settings, from mild
+A prompt loops if its text without a control does. Each penalty has a ladder of settings, from mild
 to strong, and takes the mildest that meets the target on the tuning prompts that loop. Those
 settings then meet on the test prompts that loop.
 """
@@ -21,7 +21,7 @@ GUARD, DRY = "loop guard", "DRY"
 LADDERS: Mapping[str, Sequence[Fields]] = {
     DRY: [
         {"dry_multiplier": strength, "dry_allowed_length": 1, "dry_sequence_breakers": "none"}
-        for strength in (0.5, 0.8, 1.1, 1.5, 2.5)
+        for strength in (0.8, 1.1, 1.3, 1.5, 2, 3)
     ],
     "seqrep": [
         {
@@ -30,11 +30,9 @@ LADDERS: Mapping[str, Sequence[Fields]] = {
             "seqrep_merge": 2,
             "seqrep_length_penalty": strength,
         }
-        for strength in (0.3, 0.45, 0.6, 0.9, 1.5)
+        for strength in (0.45, 0.6, 0.9, 1.5)
     ],
-    GUARD: [
-        {"loop_guard": True, "loop_penalty": strength} for strength in (0.75, 1, 1.5, 2.5, 4)
-    ],
+    GUARD: [{"loop_guard": True}],  # as users get it
 }
 
 _DICTIONARY = frozenset(SpellChecker(language="en"))

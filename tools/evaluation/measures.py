@@ -31,7 +31,9 @@ def wilson_interval(hits: int, count: int) -> tuple[float, float]:
     """The 95% interval of a share, which also holds near 0 and 1."""
     z = 1.96
     spread = z * math.sqrt(hits * (count - hits) / count + z * z / 4)
-    return (hits + z * z / 2 - spread) / (count + z * z), (hits + z * z / 2 + spread) / (count + z * z)
+    return (hits + z * z / 2 - spread) / (count + z * z), (hits + z * z / 2 + spread) / (
+        count + z * z
+    )
 
 
 def words_of(text: str) -> list[str]:

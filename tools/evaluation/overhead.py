@@ -27,7 +27,9 @@ def run(writer: Writer, seeds: int) -> list[Pair]:
 
 def table(pairs: Sequence[Pair]) -> list[list[str]]:
     calm = [(plain, ours) for plain, ours in pairs if ours.timings["rewind_n"] == 0]
-    lost = [1 - plain.timings["predicted_ms"] / ours.timings["predicted_ms"] for plain, ours in calm]
+    lost = [
+        1 - plain.timings["predicted_ms"] / ours.timings["predicted_ms"] for plain, ours in calm
+    ]
     added = [
         (ours.timings["control_ms"] - plain.timings["control_ms"]) / plain.timings["predicted_ms"]
         for plain, ours in calm

@@ -48,7 +48,14 @@ class Writer(NamedTuple):
     def chat(self, messages: Sequence[Mapping[str, str]], seed: int, fields: Fields) -> Reply:
         """Streams it, with the trace, which tells what is drawn before it is sent."""
         fixed = {"max_tokens": self.tokens, "n_probs": 1, "spec_type": "none"}
-        body = {"messages": messages, "seed": seed, "stream": True, "trace": True, **fixed, **fields}
+        body = {
+            "messages": messages,
+            "seed": seed,
+            "stream": True,
+            "trace": True,
+            **fixed,
+            **fields,
+        }
         asked = urllib.request.Request(f"{self.url}/v1/chat/completions", json.dumps(body).encode())
         with DIRECT.open(asked, timeout=TIMEOUT_S) as stream:
             chunks = [json.loads(line[6:]) for line in stream if line.startswith(b"data: {")]

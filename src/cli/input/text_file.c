@@ -14,7 +14,8 @@ static const char *name_of(const char *path) {
     return path ? path : "standard input";
 }
 
-static reins_status read_all(FILE *file, const char *name, size_t limit, buffer *out, reins_error *error) {
+static reins_status read_all(FILE *file, const char *name, size_t limit, buffer *out,
+                             reins_error *error) {
     do {
         char chunk[CHUNK];
         if (!buffer_append(out, chunk, fread(chunk, 1, sizeof chunk, file))) {

@@ -52,9 +52,9 @@ static reins_status add_speaker(const log_reader *self, const json_t *message) {
 
 /* A hidden message is marked as the system's, and a generated one has a time. */
 static reins_status read_tavern_message(const log_reader *self, const json_t *message) {
-    bool is_models = !json_is_true(member_of(message, "is_user")) &&
-                     (!json_is_true(member_of(message, "is_system")) ||
-                      member_of(message, "gen_started"));
+    bool is_models =
+        !json_is_true(member_of(message, "is_user")) &&
+        (!json_is_true(member_of(message, "is_system")) || member_of(message, "gen_started"));
     TRY(add_speaker(self, message));
     return add_text(self, string_of(member_of(message, "mes")), is_models ? BY_MODEL : BY_USER);
 }

@@ -143,8 +143,10 @@ static bool add_word(corpus *self, const word_walk *walk, text_author author) {
         return false;
     }
     self->words.at[unit].model_uses += author == BY_MODEL;
-    /* A ban matches only the same spaces, which corpus_spell puts between all but unspaced words. */
-    const word_facts *before = self->units.count > 0 ? &self->words.at[*array_last(&self->units)] : NULL;
+    /* A ban matches only the same spaces, which corpus_spell puts between all but unspaced words.
+     */
+    const word_facts *before =
+        self->units.count > 0 ? &self->words.at[*array_last(&self->units)] : NULL;
     bool is_unspaced = self->words.at[unit].is_unspaced || (before && before->is_unspaced);
     bool is_first = self->units.count == array_last(&self->texts)->first;
     bool is_joined = is_first || slice_is_name(walk->gap, slice_of(is_unspaced ? "" : " "));

@@ -25,8 +25,8 @@ typedef struct {
     const corpus *text;
     phrase_ranking *out;
     size_t candidates;
-    uint32_t *scratch; /* as large as `places` */
-    uint32_t *counts;  /* by unit; 0 between sorts */
+    uint32_t *scratch;   /* as large as `places` */
+    uint32_t *counts;    /* by unit; 0 between sorts */
     ARRAY(group) groups; /* a stack, with those of each length on top of the shorter ones' */
 } counter;
 
@@ -68,8 +68,8 @@ static bool says_enough(const corpus *text, const phrase *of) {
                                                                              : telling >= 2);
 }
 
-/* The more of two counts: if its words came together by chance, and at the baseline's rate. A single
- * word has only the second, and is taken to be there once more than it is. */
+/* The more of two counts: if its words came together by chance, and at the baseline's rate. A
+ * single word has only the second, and is taken to be there once more than it is. */
 static double expected_count(const corpus *text, const phrase *of, uint32_t in_baseline) {
     double words = (double)text->word_count[BY_MODEL];
     double by_chance = of->length > 1 ? words : 0;
@@ -99,8 +99,13 @@ static void keep_best(counter *self) {
 }
 
 static bool consider(counter *self, group of, uint32_t length, tally counted) {
-    phrase found = {of.first, of.end, self->out->places[of.first], length, counted.texts[BY_MODEL],
-                    2 * counted.openings > counted.texts[BY_MODEL], 0};
+    phrase found = {of.first,
+                    of.end,
+                    self->out->places[of.first],
+                    length,
+                    counted.texts[BY_MODEL],
+                    2 * counted.openings > counted.texts[BY_MODEL],
+                    0};
     if (counted.texts[BY_USER] > 0 || !says_enough(self->text, &found)) {
         return true;
     }

@@ -1,4 +1,5 @@
-/* Finds the phrases that a corpus's model overuses. docs/repetition.md has the definition. */
+/* Finds the phrases that a corpus's model overuses. docs/reference/phrases.md has the definition.
+ */
 #ifndef REINS_PHRASES_COUNTING_H
 #define REINS_PHRASES_COUNTING_H
 

@@ -24,14 +24,14 @@ typedef struct {
 
 typedef enum {
     DIRECT_WRITE,
-    DIRECT_SPACE,  /* write the space that a written text owes, since the model has not */
-    DIRECT_REDRAW, /* draw without supposing what the text has yet to show */
+    DIRECT_SPACE,   /* write the space that a written text owes, since the model has not */
+    DIRECT_REDRAW,  /* draw without supposing what the text has yet to show */
     DIRECT_LOOP,    /* a loop was taken back to here, so the loop guard steers */
     DIRECT_RUNAWAY, /* likewise, and it spares nothing */
 } directive_kind;
 
-/* What a rule or the loop guard wants after a prefix, having seen what came next. Each kind is there
- * at most once, so nothing can go back and forth for ever. */
+/* What a rule or the loop guard wants after a prefix, having seen what came next. Each kind is
+ * there at most once, so nothing can go back and forth for ever. */
 typedef struct {
     uint64_t prefix;
     int32_t position;

@@ -13,7 +13,10 @@ enum { FALLBACKS_BEFORE_SWEEP = 64 };
 static adjustment_source source_of(const reins_generation *self, const verdict *judged) {
     bool is_checked = judged->objection == INVALID_VALUE ||
                       (judged->objection == NO_WAY_ON && self->now.takes_care);
-    return is_checked ? BY_GRAMMAR : judged->objection == MISPLACED_TAG ? BY_REASONING : judged->objection == REUSE ? BY_REUSE : BY_BAN;
+    return is_checked                           ? BY_GRAMMAR
+           : judged->objection == MISPLACED_TAG ? BY_REASONING
+           : judged->objection == REUSE         ? BY_REUSE
+                                                : BY_BAN;
 }
 
 /* Records that the token at `position` was drawn in vain. */

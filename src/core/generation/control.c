@@ -9,10 +9,8 @@ const control *const all_controls[CONTROLS_MAX] = {
     &sections_control, /* all the others ask it which part of the reply a token is in */
     &stops_control,    /* a token that completes a stop is judged only by the bans before it */
     &budget_control,   /* a token that it forces gets no bias, and is not judged */
-    &biases_control,     &bans_control,
-    &words_control, /* the next two read its words */
-    &reuse_control,
-    &loop_guard_control, /* the rules ask it where loops were */
+    &biases_control,     &bans_control,       &words_control, /* the next two read its words */
+    &reuse_control,      &loop_guard_control, /* the rules ask it where loops were */
     &rules_control,                     /* a ban wins against it, if both object to one token */
     &script_control,                    /* derives the settings, with the rules' changes */
     &repetition_control,                /* reads the settings */

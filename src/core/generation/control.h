@@ -109,8 +109,8 @@ typedef struct {
 } control;
 
 extern const control sections_control, stops_control, budget_control, biases_control, bans_control,
-    words_control, reuse_control, loop_guard_control, rules_control, script_control, repetition_control, grammar_control, tags_control,
-    allowlist_control, feedback_control;
+    words_control, reuse_control, loop_guard_control, rules_control, script_control,
+    repetition_control, grammar_control, tags_control, allowlist_control, feedback_control;
 
 enum { CONTROLS_MAX = 20 };
 

@@ -50,7 +50,7 @@ static void write_adjustments(const reins_generation *self, const adjustment_lis
         [BY_REASONING] = {"reasoning", NULL},    [BY_GRAMMAR] = {"grammar", NULL},
         [BY_PENALTIES] = {"penalties", "count"}, [BY_DRY] = {"dry", "length"},
         [BY_SEQREP] = {"seqrep", "length"},      [BY_RULE] = {"rule", NULL},
-[BY_LOOP] = {"loop", "length"}, [BY_REUSE] = {"reuse", NULL},
+        [BY_LOOP] = {"loop", "length"},          [BY_REUSE] = {"reuse", NULL},
     };
     for (size_t i = 0; i < list->count; i++) {
         const adjustment *change = &list->at[i];
@@ -202,10 +202,10 @@ bool trace_objection(reins_generation *self, const verdict *judged, bool applied
     if (!self->trace.sink || judged->objection == NO_WAY_ON) {
         return trace_rewind(self, judged->from, "dead_end");
     }
-    static const char *const names[] = {[BANNED_TEXT] = "ban",         [LONG_REPEAT] = "seqrep",
-                                        [MISPLACED_TAG] = "reasoning", [INVALID_VALUE] = "schema",
-                                        [NOT_REPLACED] = "ban",        [RULE_WRITES] = "rule",
-                                        [RULE_REDRAWS] = "rule", [REUSE] = "reuse", [LOOP] = "loop"};
+    static const char *const names[] = {
+        [BANNED_TEXT] = "ban",      [LONG_REPEAT] = "seqrep", [MISPLACED_TAG] = "reasoning",
+        [INVALID_VALUE] = "schema", [NOT_REPLACED] = "ban",   [RULE_WRITES] = "rule",
+        [RULE_REDRAWS] = "rule",    [REUSE] = "reuse",        [LOOP] = "loop"};
     if (judged->objection != BANNED_TEXT && judged->rule == NO_RULE &&
         !spell_objection(self, judged)) {
         return false;

@@ -27,8 +27,8 @@ bool runaway_push(runaway_watch *self, reins_token token) {
     }
     history_search search = history_find(&self->past, GRAM, last, 0, GRAM);
     int32_t place = history_next(&search);
-    return array_push(&self->marks,
-                      place == NO_POSITION ? (runaway_mark){0} : (runaway_mark){last - place, GRAM});
+    return array_push(&self->marks, place == NO_POSITION ? (runaway_mark){0}
+                                                         : (runaway_mark){last - place, GRAM});
 }
 
 void runaway_rewind(runaway_watch *self, int32_t length) {
@@ -36,9 +36,9 @@ void runaway_rewind(runaway_watch *self, int32_t length) {
     self->marks.count = MIN(self->marks.count, (size_t)length);
 }
 
-int32_t runaway_period(const runaway_watch *self, const token_list *prompt) {
+int32_t runaway_period(const runaway_watch *self, int32_t tokens, const token_list *prompt) {
     runaway_mark mark = self->marks.count > 0 ? *array_last(&self->marks) : (runaway_mark){0};
-    if (mark.matched < RUNAWAY_TOKENS || mark.matched / (RUNAWAY_ROUNDS - 1) < mark.period) {
+    if (mark.matched < tokens || mark.matched / (RUNAWAY_ROUNDS - 1) < mark.period) {
         return 0;
     }
     const reins_token *repeated = self->past.tokens.at + history_length(&self->past) - mark.matched;

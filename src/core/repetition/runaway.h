@@ -10,7 +10,7 @@
 #include "core/adjustment.h"
 #include "core/repetition/history.h"
 
-enum { RUNAWAY_TOKENS = 256, RUNAWAY_ROUNDS = 3 };
+enum { RUNAWAY_ROUNDS = 3 };
 
 typedef struct {
     int32_t period;  /* 0 if there is none */
@@ -28,8 +28,9 @@ void runaway_free(runaway_watch *self);
 bool runaway_push(runaway_watch *self, reins_token token);
 void runaway_rewind(runaway_watch *self, int32_t length);
 
-/* The period of a runaway that the last token is part of, or 0. One that `prompt` has is a copy. */
-int32_t runaway_period(const runaway_watch *self, const token_list *prompt);
+/* The period of a runaway of at least `tokens` that the last token is part of, or 0. One that
+ * `prompt` has is a copy. */
+int32_t runaway_period(const runaway_watch *self, int32_t tokens, const token_list *prompt);
 
 /* Appends a penalty for every token that would go on with a repeat, of any kind of text. */
 bool runaway_penalties(runaway_watch *self, const reins_vocab *vocab, adjustment_index *index,

@@ -50,7 +50,7 @@ typedef struct {
 typedef struct {
     const rule_set *set;
     const reasoning_cursor *source;
-    const position_list *loops; /* the tokens that came in place of one */
+    const position_list *loops;          /* the tokens that came in place of one */
     int32_t first_generated, max_tokens; /* for shares of max_tokens */
 
     buffer text;

@@ -210,6 +210,19 @@ int32_t word_cursor_match(const word_cursor *self, int32_t earlier, int32_t end,
     return length;
 }
 
+bool word_cursor_ends_copy(const word_cursor *self, int32_t end, word_range pattern) {
+    if (end - self->words.at[end].passage + 1 < COPY_WORDS) {
+        return false;
+    }
+    history_search search = word_cursor_find(self, COPY_WORDS, end, 0);
+    for (int32_t place; (place = history_next(&search)) != NO_POSITION;) {
+        if (word_is_given(self, place) || (place >= pattern.first && place < pattern.end)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool may_join_a_name(const word_cursor *self, int32_t index) {
     return word_has(self, index, WORD_SHORT) &&
            !word_has(self, index, WORD_CAPITAL | WORD_STARTS_SENTENCE);
@@ -245,7 +258,8 @@ bool word_cursor_is_fixed(const word_cursor *self, int32_t index) {
         first--;
     }
     return end > index && end - first <= JOINING_WORDS_MAX && end < word_cursor_count(self) &&
-           word_has(self, first - 1, WORD_CAPITAL) && !word_has(self, first - 1, WORD_STARTER) && word_is_name(&self->words.at[end].read);
+           word_has(self, first - 1, WORD_CAPITAL) && !word_has(self, first - 1, WORD_STARTER) &&
+           word_is_name(&self->words.at[end].read);
 }
 
 bool word_cursor_is_free(const word_cursor *self, int32_t index) {

@@ -76,7 +76,8 @@ static inline bool word_is_given(const word_cursor *self, int32_t index) {
     return index < self->prompt_words && !word_has(self, index, WORD_IN_EARLIER_REPLY);
 }
 
-/* A number of words, as it counts at this one. A character of Chinese or Japanese is half a word. */
+/* A number of words, as it counts at this one. A character of Chinese or Japanese is half a word.
+ */
 static inline int32_t word_cursor_scale(const word_cursor *self, int32_t index, int32_t count) {
     return count * (word_has(self, index, WORD_UNSPACED) ? 2 : 1);
 }
@@ -96,6 +97,20 @@ static inline history_search word_cursor_find(const word_cursor *self, int32_t g
 
 /* How many words up to `end` are the same as those up to `earlier`, `most` at the most. */
 int32_t word_cursor_match(const word_cursor *self, int32_t earlier, int32_t end, int32_t most);
+
+/* Whether its passage has had the `gram` words up to `end` before. */
+static inline bool word_cursor_is_repeat(const word_cursor *self, int32_t gram, int32_t end) {
+    history_search search = word_cursor_find(self, gram, end, self->words.at[end].passage);
+    return history_next(&search) != NO_POSITION;
+}
+
+typedef struct {
+    int32_t first, end;
+} word_range;
+
+/* Whether the given text has the COPY_WORDS words up to `end`, or the words in `pattern` do. */
+enum { COPY_WORDS = 4 };
+bool word_cursor_ends_copy(const word_cursor *self, int32_t end, word_range pattern);
 
 /* Whether it is a fact, or a small word that holds a name together, as in "Duke of York". */
 bool word_cursor_is_fixed(const word_cursor *self, int32_t index);

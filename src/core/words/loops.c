@@ -1,21 +1,12 @@
 #include "core/words/loops.h"
 
-#include <math.h>
-#include <string.h>
-#include <utf8proc.h>
-
 enum {
     TOLERANCE = 2,
     MERGE = 2,
-    COPY_WORDS = 4,          /* that the given text must have in a row for them to be a copy */
-    ITEM_WORDS_MIN = 5,      /* shorter items, such as "Not at all", repeat for good reasons */
-    ITEM_LENGTHS = 2,        /* an item that has repeated this many loops' lengths need not end */
-    PENALTY_WINDOW = 1024,   /* words; a loop with a longer period is still found */
-    PENALTY_LENGTH_MAX = 8,
-    PIECE_BYTES_MAX = 64,
+    ITEM_WORDS_MIN = 5,    /* shorter items, such as "Not at all", repeat for good reasons */
+    ITEM_LENGTHS = 2,      /* an item that has repeated this many loops' lengths need not end */
+    LIST_WORDS_MAX = 1024, /* of a longer list, only the end is looked at */
 };
-
-#define PENALTY_BASE 1.75F
 
 void loop_finder_free(loop_finder *self) {
     seqrep_free(&self->matcher);
@@ -27,31 +18,13 @@ static int32_t length_at(const loop_finder *self, int32_t index) {
 
 /* ---- What has to repeat ---- */
 
-/* Words that may be copied as the given text may. */
-typedef struct {
-    int32_t first, end;
-} word_range;
-
-static bool ends_a_copy(const word_cursor *text, int32_t index, word_range pattern) {
-    if (index - text->words.at[index].passage + 1 < COPY_WORDS) {
-        return false;
-    }
-    history_search search = word_cursor_find(text, COPY_WORDS, index, 0);
-    for (int32_t place; (place = history_next(&search)) != NO_POSITION;) {
-        if (word_is_given(text, place) || (place >= pattern.first && place < pattern.end)) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Whether the words from `first` to the last have enough of the model's own prose for a loop. */
 static bool is_prose(const loop_finder *self, int32_t first, int32_t length, word_range pattern) {
     const word_cursor *text = self->text;
     int32_t count = 0;
     int32_t copied = 0; /* words, from `index` back */
     for (int32_t index = word_cursor_count(text) - 1; index >= first; index--) {
-        copied = ends_a_copy(text, index, pattern) ? COPY_WORDS : copied - 1;
+        copied = word_cursor_ends_copy(text, index, pattern) ? COPY_WORDS : copied - 1;
         count += copied <= 0 && !word_cursor_is_fixed(text, index);
     }
     return 2 * count >= length;
@@ -70,7 +43,7 @@ static int32_t item_start(const word_cursor *text, int32_t index, int32_t most) 
 }
 
 static int32_t list_start(const word_cursor *text, int32_t index) {
-    int32_t earliest = MAX(text->words.at[index].passage, index - PENALTY_WINDOW);
+    int32_t earliest = MAX(text->words.at[index].passage, index - LIST_WORDS_MAX);
     while (index > earliest && word_has(text, index - 1, WORD_IN_ITEM)) {
         index--;
     }
@@ -153,11 +126,6 @@ bool loop_find(loop_finder *self, int32_t *start) {
                : find_near_repeat(self, text->words.at[last].passage, (word_range){0}, start);
 }
 
-static bool has_occurred(const word_cursor *text, int32_t gram, int32_t end) {
-    history_search search = word_cursor_find(text, gram, end, text->words.at[end].passage);
-    return history_next(&search) != NO_POSITION;
-}
-
 /* A loop is taken back to two words that have stood together before, at the furthest. */
 int32_t loop_open_word(const loop_finder *self) {
     const word_cursor *text = self->text;
@@ -171,71 +139,13 @@ int32_t loop_open_word(const loop_finder *self) {
     int32_t reach = length_at(self, count - 1) * (in_list ? ITEM_LENGTHS : 1);
     int32_t credits = TOLERANCE;
     for (int32_t index = count - 1; index >= passage && count - index < reach; index--) {
-        bool is_known = index == count - 1 ? has_occurred(text, 1, index)
-                                           : has_occurred(text, 2, index + 1);
+        bool is_known = index == count - 1 ? word_cursor_is_repeat(text, 1, index)
+                                           : word_cursor_is_repeat(text, 2, index + 1);
         open = is_known ? index : open;
-        credits -= !is_known && !has_occurred(text, 1, index);
+        credits -= !is_known && !word_cursor_is_repeat(text, 1, index);
         if (credits < 0 || word_has(text, index, WORD_STARTS_ITEM)) {
             break;
         }
     }
     return open;
-}
-
-/* ---- Steering ---- */
-
-/* The token that has the same text with a capital, or REINS_NO_TOKEN. */
-static reins_token capitalised(const reins_vocab *vocab, reins_token token) {
-    slice piece = vocab_text(vocab, token);
-    size_t start = piece.bytes[0] == ' ';
-    int32_t letter;
-    ssize_t size = utf8proc_iterate((const uint8_t *)piece.bytes + start,
-                                    (ssize_t)(piece.size - start), &letter);
-    char changed[PIECE_BYTES_MAX + UTF8_MAX];
-    if (size <= 0 || piece.size > PIECE_BYTES_MAX) {
-        return REINS_NO_TOKEN;
-    }
-    memcpy(changed, piece.bytes, piece.size);
-    return utf8proc_encode_char(utf8proc_toupper(letter), (uint8_t *)changed + start) == size
-               ? vocab_find(vocab, (slice){changed, piece.size})
-               : REINS_NO_TOKEN;
-}
-
-/* A token that goes on with several repeats is penalised for the longest. */
-static bool penalise(adjustment_index *index, adjustment_list *out, size_t first, adjustment added) {
-    adjustment *known = adjustment_find(index, out, first, added.token);
-    if (known && known->detail < added.detail) {
-        *known = added;
-    }
-    return known || adjustment_add(index, out, added);
-}
-
-bool loop_penalties(const loop_finder *self, adjustment_index *index, adjustment_list *out) {
-    const word_cursor *text = self->text;
-    int32_t last = word_cursor_count(text) - 1;
-    int32_t window = MAX(text->words.at[last].passage, last - PENALTY_WINDOW);
-    size_t first = out->count;
-    history_search search = word_cursor_find(text, 1, last, window);
-    for (int32_t place; (place = history_next(&search)) != NO_POSITION;) {
-        int32_t length = word_cursor_match(text, place, last, PENALTY_LENGTH_MAX);
-        reins_token token = text->words.at[place + 1].token;
-        adjustment *known = adjustment_find(index, out, first, token);
-        if ((known && known->detail >= length) || !word_cursor_is_free(text, place + 1) ||
-            !word_cursor_may_follow(text, place + 1) || ends_a_copy(text, place + 1, (word_range){0})) {
-            continue;
-        }
-        float delta = -self->config.penalty * powf(PENALTY_BASE, (float)(length - 1));
-        reins_token twin = capitalised(text->source->vocab, token);
-        if (!penalise(index, out, first, (adjustment){token, delta, BY_LOOP, length}) ||
-            (twin != REINS_NO_TOKEN &&
-             !penalise(index, out, first, (adjustment){twin, delta, BY_LOOP, length}))) {
-            return false;
-        }
-    }
-    for (int32_t at = last; self->config.hack && at >= MAX(window, last - 64); at--) { // HACK
-        reins_token token = text->words.at[at].token;
-        if (!adjustment_find(index, out, first, token) && word_cursor_is_free(text, at) && word_cursor_may_follow(text, at) && !ends_a_copy(text, at, (word_range){0}) && has_occurred(text, 1, at))
-            adjustment_add(index, out, (adjustment){token, -0.1F * (float)self->config.hack, BY_LOOP, 0});
-    } // END
-    return true;
 }

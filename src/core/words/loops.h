@@ -1,4 +1,4 @@
-/* What a loop is, and what steers away from one. docs/repetition.md has the definition.
+/* What a loop is. docs/reference/loops.md has the definition.
  *
  * Functions that return false have run out of memory. */
 #ifndef REINS_WORD_LOOPS_H
@@ -10,12 +10,11 @@
 typedef struct {
     int32_t length; /* of the shortest loop, in steps of seqrep's matcher over words */
     float penalty;
-    int hack;
 } loop_config;
 
 static inline loop_config loop_config_of(const reins_options *options) {
     return (loop_config){options_int(options, OPT_loop_length),
-                         (float)options->number[OPT_loop_penalty], options_int(options, OPT_ban_reuse_replies) / 100};
+                         (float)options->number[OPT_loop_penalty]};
 }
 
 /* Zeroed but for the first two, it is ready. */
@@ -32,9 +31,5 @@ bool loop_find(loop_finder *self, int32_t *start);
 
 /* The first word that may yet turn out to start a loop. The count of words if there is none. */
 int32_t loop_open_word(const loop_finder *self);
-
-/* Penalises the tokens that would go on with a repeat of the words up to the last one. They are
- * appended to `out`. */
-bool loop_penalties(const loop_finder *self, adjustment_index *index, adjustment_list *out);
 
 #endif

@@ -112,8 +112,8 @@ static bool shows_code(const word_reader *self, int32_t mark) {
            (mark == ':' && self->previous == '"');
 }
 
-/* Speech and emphasis start with a capital too, so their marks count as a sentence's end. The dot of
- * an initial doesn't, nor that of a title such as "Mrs", which is known by having no vowel. */
+/* Speech and emphasis start with a capital too, so their marks count as a sentence's end. The dot
+ * of an initial doesn't, nor that of a title such as "Mrs", which is known by having no vowel. */
 static bool ends_sentence(const word_reader *self, int32_t mark) {
     if (mark == '.') {
         bool is_title = self->letters > 0 && (self->open.traits & WORD_CAPITAL) &&

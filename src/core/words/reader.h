@@ -21,7 +21,7 @@ enum {
     WORD_ENDS_LINE = 1 << 7,
     WORD_BEFORE_COLON = 1 << 8,
     WORD_STARTER = 1 << 9,           /* as "She" and "You'll", at a sentence's start */
-    WORD_SHORT = 1 << 10, /* as "of", "the" and "van" */
+    WORD_SHORT = 1 << 10,            /* as "of", "the" and "van" */
     WORD_FIRST_FREE_TRAIT = 1 << 11, /* this bit and those above it are the caller's */
 };
 
@@ -45,12 +45,12 @@ typedef struct {
     uint8_t indent;
     char stem[10]; /* the open word's first letters, up to an apostrophe */
     uint8_t stem_size;
-    bool has_symbol;     /* after the open word's last letter */
-    bool has_non_digit;  /* among its letters */
-    bool has_vowel;      /* likewise; any letter past ASCII counts */
-    bool in_sentence;    /* a word has come since the last one ended */
-    bool in_line;        /* more than white space has come on this line */
-    bool is_first;       /* no white space has come after that */
+    bool has_symbol;    /* after the open word's last letter */
+    bool has_non_digit; /* among its letters */
+    bool has_vowel;     /* likewise; any letter past ASCII counts */
+    bool in_sentence;   /* a word has come since the last one ended */
+    bool in_line;       /* more than white space has come on this line */
+    bool is_first;      /* no white space has come after that */
     bool is_code_line, is_item, starts_item;
 } word_reader;
 

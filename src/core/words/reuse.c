@@ -63,8 +63,8 @@ static overlap overlap_as_opening(const reuse_search *self, int32_t place, int32
 
 /* ---- What is spared ---- */
 
-/* Whether the given text has the reply's `length` words up to `end`, and after those the word at `then`.
- * That may be NO_POSITION. */
+/* Whether the given text has the reply's `length` words up to `end`, and after those the word at
+ * `then`. That may be NO_POSITION. */
 static bool is_given_run(const word_cursor *text, int32_t end, int32_t length, int32_t then) {
     const text_word *words = text->words.at;
     history_search search = word_cursor_find(text, history_gram_for(length), end, 0);

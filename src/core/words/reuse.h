@@ -1,5 +1,5 @@
 /* Finds runs of words and openings that the assistant's last replies already have.
- * docs/repetition.md has the definition. */
+ * docs/reference/loops.md has the definition. */
 #ifndef REINS_WORD_REUSE_H
 #define REINS_WORD_REUSE_H
 

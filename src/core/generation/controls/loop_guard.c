@@ -1,8 +1,14 @@
 /* Takes a loop back, and then steers away from repeats for a while. */
 #include "core/generation/state.h"
+#include "core/words/steering.h"
 
 /* Tokens for which it steers after the last loop, and after a runaway. */
 enum { STEERED_TOKENS = 1024, RUNAWAY_STEERED_TOKENS = 256 };
+
+/* Tokens that make a runaway. Fewer do in steered prose, where numbers are the model's easy way
+ * out.
+ */
+enum { RUNAWAY_TOKENS = 256, STEERED_RUNAWAY_TOKENS = 48 };
 
 enum { EITHER_KIND = 1 << DIRECT_LOOP | 1 << DIRECT_RUNAWAY };
 
@@ -60,13 +66,29 @@ bool loop_guard_is_at_loop(const reins_generation *self) {
     return has_directive(self, generation_length(self), EITHER_KIND);
 }
 
-/* Whether the last of these tokens is under `tokens` back, with no tag of the reasoning since. */
-static bool is_recent(const reins_generation *self, const position_list *positions,
-                      int32_t tokens) {
+/* How many of these tokens, `most` at the most, are under `tokens` back with no tag of the
+ * reasoning since. */
+static int32_t count_recent(const reins_generation *self, const position_list *positions,
+                            int32_t tokens, int32_t most) {
     const reasoning_cursor *parts = &self->reasoning;
-    return positions->count > 0 && generation_length(self) - *array_last(positions) < tokens &&
-           (parts->stretches.count == 0 ||
-            array_last(&parts->stretches)->length <= *array_last(positions));
+    int32_t earliest = parts->stretches.count > 0 ? array_last(&parts->stretches)->length : 0;
+    earliest = MAX(earliest, generation_length(self) - tokens + 1);
+    int32_t count = 0;
+    for (size_t i = positions->count; count < most && i > 0 && positions->at[i - 1] >= earliest;
+         i--) {
+        count++;
+    }
+    return count;
+}
+
+/* The loops that it steers for, with one at the next token. */
+static int32_t count_loops(const reins_generation *self) {
+    return count_recent(self, &self->guard.loops, STEERED_TOKENS, STEERING_LOOPS_MAX) +
+           loop_guard_is_at_loop(self);
+}
+
+static bool is_after_runaway(const reins_generation *self) {
+    return count_recent(self, &self->guard.runaways, RUNAWAY_STEERED_TOKENS, 1) > 0;
 }
 
 /* An answer that a grammar shapes is data, as code is. */
@@ -83,9 +105,11 @@ static bool steer_words(reins_generation *self, adjustment_list *out) {
     if (!is_prose(self) || word_reader_in_code(&mark->reader)) {
         return true;
     }
-    bool steered = word_cursor_suppose_end(text, (token_place){(int32_t)text->marks.count - 1, 0}) &&
-                   (word_cursor_count(text) == passage ||
-                    loop_penalties(&self->guard.finder, &self->guard.penalised, out));
+    bool steered =
+        word_cursor_suppose_end(text, (token_place){(int32_t)text->marks.count - 1, 0}) &&
+        (word_cursor_count(text) == passage ||
+         loop_penalties(text, steering_strength(self->config.loops.penalty, count_loops(self)),
+                        &self->guard.penalised, out));
     word_cursor_rewind(text, generation_length(self));
     return steered;
 }
@@ -96,13 +120,11 @@ static bool adjust(reins_generation *self, in_force *now) {
     if (!now->has_penalties || now->forced != REINS_NO_TOKEN) {
         return true;
     }
-    if (has_directive(self, length, 1 << DIRECT_RUNAWAY) ||
-        is_recent(self, &guard->runaways, RUNAWAY_STEERED_TOKENS)) {
+    if (has_directive(self, length, 1 << DIRECT_RUNAWAY) || is_after_runaway(self)) {
         return runaway_penalties(&guard->runaway, self->vocab, &guard->penalised,
                                  &now->adjustments);
     }
-    bool steers = loop_guard_is_at_loop(self) || is_recent(self, &guard->loops, STEERED_TOKENS);
-    return !steers ||
+    return count_loops(self) == 0 ||
            (word_cursor_follow(&self->words, length) && steer_words(self, &now->adjustments));
 }
 
@@ -166,7 +188,7 @@ static bool judge_words(reins_generation *self, verdict *out) {
     if (blamed != NO_POSITION) {
         object(self, DIRECT_LOOP, text->words.at[back_to].read.start, first,
                text->words.at[blamed].read.first_letter, out);
-    } else if (!is_recent(self, &self->guard.loops, STEERED_TOKENS) &&
+    } else if (count_recent(self, &self->guard.loops, STEERED_TOKENS, 1) == 0 &&
                !has_directive(self, last, EITHER_KIND)) {
         object(self, DIRECT_LOOP, last, first, NO_MATCH, out);
     }
@@ -178,9 +200,11 @@ static bool judge(reins_generation *self, verdict *out) {
     int32_t last = generation_length(self) - 1;
     token_list prompt = {self->repeats.past.tokens.at, (size_t)self->repeats.prompt_length, 0};
     prompt.count = self->prefill.is_reply ? self->prefill.before.count : prompt.count;
-    bool is_broken = is_recent(self, &guard->runaways, RUNAWAY_STEERED_TOKENS) ||
-                     has_directive(self, last, 1 << DIRECT_RUNAWAY);
-    int32_t period = is_broken ? 0 : runaway_period(&guard->runaway, &prompt);
+    bool is_broken = is_after_runaway(self) || has_directive(self, last, 1 << DIRECT_RUNAWAY);
+    bool is_steered = count_recent(self, &guard->loops, STEERED_TOKENS, 1) > 0 && is_prose(self) &&
+                      !word_reader_in_code(&array_last(&self->words.marks)->reader);
+    int32_t tokens = is_steered ? STEERED_RUNAWAY_TOKENS : RUNAWAY_TOKENS;
+    int32_t period = is_broken ? 0 : runaway_period(&guard->runaway, tokens, &prompt);
     if (period > 0) {
         object(self, DIRECT_RUNAWAY, last, last + 1 - period, NO_MATCH, out);
     }

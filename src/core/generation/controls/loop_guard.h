@@ -1,8 +1,9 @@
 /* The loop guard's state, and what a draw and the rules need of it.
  *
  * Its objection leaves two things in the ban record: a directive where the loop began, from which
- * on the guard steers, and a penalty on the loop's first plain word. Neither is a mask, so the guard
- * causes no dead end. Each objection adds one that is new, so it can't go back and forth for ever.
+ * on the guard steers, and a penalty on the loop's first plain word. Neither is a mask, so the
+ * guard causes no dead end. Each objection adds one that is new, so it can't go back and forth for
+ * ever.
  */
 #ifndef REINS_CONTROLS_LOOP_GUARD_H
 #define REINS_CONTROLS_LOOP_GUARD_H

@@ -13,7 +13,7 @@ static void free_state(reins_generation *self) {
 
 static reuse_search search_of(const reins_generation *self) {
     return (reuse_search){self->config.reuse, &self->words, generation_earliest_rewind(self),
- generation_may_rewind_to(self, generation_length(self))};
+                          generation_may_rewind_to(self, generation_length(self))};
 }
 
 static bool is_answering(const reins_generation *self) {
