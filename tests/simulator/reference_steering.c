@@ -103,14 +103,20 @@ static text_future future_of_draw(const spelling *of, const record_view *record)
                                                                        : TEXT_AS_LIKELY;
 }
 
+/* A loop that was taken back to here counts already. */
+static void events_for_draw(const reply *text, const record_view *record, text_future future,
+                            reply_events *out) {
+    reference_events(text, text->size, future, out);
+    must(!reference_is_at_loop(text->of, record, text->of->length) ||
+         event_add((event_sink){out->logs, 0}, EVENT_LOOP, (size_t)text->size));
+}
+
 void reference_steer(const spelling *of, const record_view *record, softmax model,
                      setting_changes *changes, adjustment_list *biases) {
     reply text;
     reply_events known;
     reference_reply(of, record, &text);
-    reference_events(&text, text.size, future_of_draw(of, record), &known);
-    must(!reference_is_at_loop(of, record, of->length) ||
-         event_add((event_sink){known.logs, 0}, EVENT_LOOP, (size_t)text.size));
+    events_for_draw(&text, record, future_of_draw(of, record), &known);
     for (size_t i = 0; i < text.set->actions.count; i++) {
         const rule_action *each = &text.set->actions.at[i];
         const rule *owner = &text.set->rules.at[each->rule];
@@ -139,8 +145,8 @@ bool reference_guessed_wrong(const reply *text, const record_view *record) {
                     &then);
     reference_reply(&then, record, &drawn);
     reply_events known[3];
-    reference_events(&drawn, drawn.size, TEXT_GOES_ON, &known[0]);
-    reference_events(&drawn, drawn.size, future_of_draw(&then, record), &known[1]);
+    events_for_draw(&drawn, record, TEXT_GOES_ON, &known[0]);
+    events_for_draw(&drawn, record, future_of_draw(&then, record), &known[1]);
     reference_events(text, text->size, TEXT_AS_LIKELY, &known[2]);
     bool was_wrong = false;
     for (size_t i = 0;

@@ -21,7 +21,7 @@ GUARD, DRY = "loop guard", "DRY"
 LADDERS: Mapping[str, Sequence[Fields]] = {
     DRY: [
         {"dry_multiplier": strength, "dry_allowed_length": 1, "dry_sequence_breakers": "none"}
-        for strength in (0.8, 1.1, 1.3, 1.5, 2, 3)
+        for strength in (1.1, 1.3, 1.5, 2.5)
     ],
     "seqrep": [
         {
@@ -30,7 +30,7 @@ LADDERS: Mapping[str, Sequence[Fields]] = {
             "seqrep_merge": 2,
             "seqrep_length_penalty": strength,
         }
-        for strength in (0.45, 0.6, 0.9, 1.5)
+        for strength in (0.6, 0.9, 1.5)
     ],
     GUARD: [{"loop_guard": True}],  # as users get it
 }
@@ -79,12 +79,18 @@ def _looping(writer: Writer, prompt_set: str, count: int) -> Trial:
 
 
 def tune(writer: Writer, count: int, names: Sequence[str]) -> dict[str, Fields]:
-    """If no setting meets the target, the strongest."""
+    """If no setting meets the target, the one that comes closest."""
     some = [*_looping(writer, "tuning", count).texts]
 
     def climb(ladder: Sequence[Fields]) -> Fields:
-        good = (rung for rung in ladder if trial(writer, some, rung).of(NEAR).mean < TARGET)
-        return next(good, ladder[-1])
+        if len(ladder) == 1:
+            return ladder[0]
+        near: list[float] = []
+        for rung in ladder:
+            near.append(trial(writer, some, rung).of(NEAR).mean)
+            if near[-1] < TARGET:
+                break
+        return ladder[near.index(min(near))]
 
     return {name: climb(LADDERS[name]) for name in names}
 
