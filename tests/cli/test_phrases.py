@@ -147,6 +147,17 @@ def test_bad_files(reins, saved, text, message):
     assert_refused(reins("phrases", saved(text)), message)
 
 
+def test_a_file_named_as_json_is_never_read_as_prose(reins, saved):
+    fenced = saved(f"```json\n{tavern(['a'])}```", "chat.JSONL")
+    assert_refused(reins("phrases", fenced), "chat.JSONL:1: not valid JSON")
+
+
+def test_any_spaces_join_a_phrase(phrases):
+    texts = replies(STOCK)
+    texts[:2] = texts[0].replace(" ", "\u00a0"), texts[1].replace(" ", "  ")
+    assert phrases(tavern(texts)) == [[STOCK, 6]]
+
+
 def test_bad_commands(reins, saved, tmp_path):
     assert_refused(reins("phrases"), "name some saved chats")
     assert_refused(reins("phrases", tmp_path / "missing"), "missing")

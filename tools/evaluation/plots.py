@@ -27,7 +27,7 @@ def draw_loops(outcome: loops.Outcome, path: Path) -> None:
         axes.axhline(loops.TARGET, color="#BBBBBB", linestyle=":")
         axes.set_yscale("symlog", linthresh=loops.TARGET)
         axes.set(xlabel=f"damage, {loops.DAMAGE}", ylabel=loops.NEAR, ylim=(0, 100))
-        axes.legend(frameon=False)
+        axes.legend(loc="lower left")
     _save(figure, path)
 
 

@@ -35,9 +35,13 @@ def _quote(dice: random.Random) -> Task:
     first, second = dice.sample(THINGS, 2)
     line = f"Whoever borrows the {first} must put it back {dice.choice(PLACES)} before dark."
     if dice.random() < 0.5:
-        return Task(f"Write this sentence three times:\n\n{line}", f"1. {line}\n2. Whoever", {line: 3})
+        return Task(
+            f"Write this sentence three times:\n\n{line}", f"1. {line}\n2. Whoever", {line: 3}
+        )
     passage = f"{line} {line.replace(first, second)}"
-    return Task(f"Quote this notice word for word:\n\n{passage}", 'It says: "Whoever borrows', {passage: 1})
+    return Task(
+        f"Quote this notice word for word:\n\n{passage}", 'It says: "Whoever borrows', {passage: 1}
+    )
 
 
 def _copy_an_id(dice: random.Random) -> Task:

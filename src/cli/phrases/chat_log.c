@@ -116,7 +116,11 @@ static reins_status read_json(log_reader *self) {
     return REINS_OK;
 }
 
-static bool is_json(slice text) {
+static bool is_json(const char *path, slice text) {
+    slice extension = slice_after_last(slice_of(path), slice_of("."));
+    if (slice_is_name(extension, slice_of("json")) || slice_is_name(extension, slice_of("jsonl"))) {
+        return true;
+    }
     text = slice_strip_start(text);
     slice inside = slice_strip_start(slice_from(text, text.size > 0));
     const char *openers = slice_starts_with(text, "{")   ? "\"}"
@@ -149,7 +153,7 @@ reins_status chat_log_read(const char *path, bool is_baseline, corpus *into, rei
     buffer file = {0};
     reins_status status = text_file_read_up_to(path, LOG_BYTES_MAX, &file, error);
     log_reader reader = {path, is_baseline, into, {file.at, file.count}, 0, error};
-    if (status == REINS_OK && is_json(reader.text)) {
+    if (status == REINS_OK && is_json(path, reader.text)) {
         buffer mended = {0};
         bool is_mended = json_text_mend(reader.text, &mended);
         array_free(&file);

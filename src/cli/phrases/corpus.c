@@ -1,6 +1,7 @@
 #include "cli/phrases/corpus.h"
 
 #include "core/random.h"
+#include "core/rule/characters.h"
 #include "core/slice.h"
 #include "core/utf8.h"
 #include "core/words/reader.h"
@@ -133,6 +134,20 @@ static bool add_unit(corpus *self, uint32_t unit) {
            array_push(&self->owners, (uint32_t)self->texts.count - 1);
 }
 
+enum { NO_UNIT = FIRST_WORD_UNIT };
+
+/* What stands for the gap between two words. It must be one that corpus_spell can write again. */
+static uint32_t unit_between(slice gap, bool is_unspaced) {
+    bool has_comma = slice_starts_with(gap, ",");
+    size_t offset = has_comma;
+    bool is_plain = is_unspaced ? gap.size == 0 : offset < gap.size;
+    while (is_plain && offset < gap.size) {
+        int32_t character = utf8_next(gap.bytes, &offset);
+        is_plain = is_space(character) && character != '\n';
+    }
+    return !is_plain ? UNIT_BREAK : has_comma ? UNIT_COMMA : NO_UNIT;
+}
+
 static bool add_word(corpus *self, const word_walk *walk, text_author author) {
     self->word_count[author]++;
     if (walk->found.traits & (WORD_LITERAL | WORD_CODE)) {
@@ -143,15 +158,12 @@ static bool add_word(corpus *self, const word_walk *walk, text_author author) {
         return false;
     }
     self->words.at[unit].model_uses += author == BY_MODEL;
-    /* A ban matches only the same spaces, which corpus_spell puts between all but unspaced words.
-     */
     const word_facts *before =
         self->units.count > 0 ? &self->words.at[*array_last(&self->units)] : NULL;
     bool is_unspaced = self->words.at[unit].is_unspaced || (before && before->is_unspaced);
     bool is_first = self->units.count == array_last(&self->texts)->first;
-    bool is_joined = is_first || slice_is_name(walk->gap, slice_of(is_unspaced ? "" : " "));
-    bool has_comma = !is_unspaced && slice_is_name(walk->gap, slice_of(", "));
-    return (is_joined || add_unit(self, has_comma ? UNIT_COMMA : UNIT_BREAK)) &&
+    uint32_t between = unit_between(walk->gap, is_unspaced);
+    return (is_first || between == NO_UNIT || add_unit(self, between)) &&
            add_unit(self, word_is_name(&walk->found) ? UNIT_BREAK : unit);
 }
 

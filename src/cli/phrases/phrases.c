@@ -13,7 +13,8 @@ static reins_status read_files(const invocation *call, corpus *into, reins_error
         TRY(chat_log_read(string_list_get(baselines, i).bytes, true, into, error));
     }
     if (into->word_count[BY_MODEL] == 0) {
-        return error_input(error, "the files hold no reply of a model");
+        return error_input(
+            error, "the files hold no reply of a model, such as a message whose role is assistant");
     }
     if (string_list_count(baselines) > 0 && into->word_count[BY_BASELINE] == 0) {
         return error_input(error, "the baseline holds no words");

@@ -6,16 +6,20 @@
 
 /* A control may read the state of those before it, and what they have put in force. */
 const control *const all_controls[CONTROLS_MAX] = {
-    &sections_control, /* all the others ask it which part of the reply a token is in */
-    &stops_control,    /* a token that completes a stop is judged only by the bans before it */
-    &budget_control,   /* a token that it forces gets no bias, and is not judged */
-    &biases_control,     &bans_control,       &words_control, /* the next two read its words */
-    &reuse_control,      &loop_guard_control, /* the rules ask it where loops were */
-    &rules_control,                     /* a ban wins against it, if both object to one token */
-    &script_control,                    /* derives the settings, with the rules' changes */
-    &repetition_control,                /* reads the settings */
-    &grammar_control,    &tags_control, /* reads the grammar's state */
-    &allowlist_control,                 /* gives way to a grammar of calls */
+    &sections_control,   /* all the others ask it which part of the reply a token is in */
+    &stops_control,      /* a token that completes a stop is judged only by the bans before it */
+    &budget_control,     /* a token that it forces gets no bias, and is not judged */
+    &biases_control,     /* logit_bias and ignore_eos */
+    &bans_control,       /* wins against those after it, if they object to the same token */
+    &words_control,      /* the next two read its words */
+    &reuse_control,      /* as a ban, it wins against the guard */
+    &loop_guard_control, /* the rules ask it where loops were */
+    &rules_control,      /* changes the settings' base */
+    &script_control,     /* derives the settings, with the rules' changes */
+    &repetition_control, /* reads the settings */
+    &grammar_control,    /* follows the answer, or the calls */
+    &tags_control,       /* reads the grammar's state */
+    &allowlist_control,  /* gives way to a grammar of calls */
     &feedback_control,
 };
 
