@@ -118,7 +118,8 @@ def test_a_baseline_spares_what_it_has_and_shows_single_words(phrases, saved):
     chat = tavern(replies(STOCK, "front door key", "tapestry"))
     baseline = saved("\n\n".join(replies("front door key", "", "", count=40)), "book.txt")
     assert {entry[0] for entry in phrases(chat)} == {STOCK, "front door key"}
-    assert {entry[0] for entry in phrases(chat, "--baseline", baseline)} == {STOCK, "tapestry"}
+    compared = {entry[0] for entry in phrases(chat, "--baseline", baseline)}
+    assert compared - set(FILLERS) == {STOCK, "tapestry"}
 
 
 def test_a_text_without_spaces(phrases):

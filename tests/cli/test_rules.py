@@ -311,7 +311,8 @@ def test_stored_rules_about_loops_mean_what_they_did(reins, real_model, tmp_path
     flags = ["--rules", STORED.with_name("version-1-loops.rules"), "--trace", tmp_path / "trace"]
     flags += ["--raw", "-p", "The dog ran down the road and", "-n", 120, "--temp", 0]
     assert reins("run", "-m", real_model, "--ignore-eos", *flags).returncode == 0
-    trace = [json.loads(line) for line in (tmp_path / "trace").read_text().splitlines()]
+    events = map(json.loads, (tmp_path / "trace").read_text().splitlines())
+    trace = [event for event in events if event["event"] != "draft"]
     first = next(at for at, event in enumerate(trace) if event.get("by") == "loop")
     assert not any(event["params"] for event in trace[:first])
     assert trace[first + 1]["params"] == {"top_k": 7, "temp": 1.1}

@@ -246,8 +246,8 @@ static void leaves_no_reuse(dice *from) {
             end = strchr(end + 1, ' ');
         }
         slice words = {run, end ? (size_t)(end - run) + 1 : 0};
-        require(!end || !slice_contains(slice_of(replies.at), words) ||
-                    slice_contains(slice_of(given.at), words),
+        require(!end || !slice_contains(slice_of(text_of(&replies)), words) ||
+                    slice_contains(slice_of(text_of(&given)), words),
                 "%.*s in%s\nafter%s", (int)words.size, run, out.text.at, prompt.at);
     }
     result_free(&out);

@@ -1,7 +1,7 @@
 """How long does `reins phrases` take on a large log, and how much memory?
 
-The log is in SillyTavern's format. Its words are drawn by Zipf's law, and half of its sentences come
-from a stock, so that very many long phrases recur.
+The log is in SillyTavern's format. Its words are drawn by Zipf's law, and half of its sentences
+come from a stock, so that very many long phrases recur.
 """
 
 import argparse
