@@ -77,10 +77,9 @@ bool repetition_derive(repetition *self, const double settings[SETTING_COUNT],
 }
 
 bool repetition_check(repetition *self, int32_t released, long_repeat *found) {
-    int32_t start = NO_POSITION;
+    int32_t start;
     *found = (long_repeat){NO_POSITION, NO_POSITION};
-    if (!vocab_is(self->vocab, *array_last(&self->past.tokens), REINS_PIECE_SPECIAL) &&
-        !seqrep_long_repeat(&self->fuzzy, &start)) {
+    if (!seqrep_long_repeat(&self->fuzzy, &start)) {
         return false;
     }
     if (start == NO_POSITION) {

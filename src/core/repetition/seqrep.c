@@ -257,7 +257,10 @@ bool seqrep_long_repeat(seqrep *self, int32_t *start) {
     search repeats = search_of(self, self->config.rewind_length, self->config.rewind_length);
     repeats.consider = note_start;
     repeats.wants_start = true;
-    if (repeats.last > repeats.first && !run_search(&repeats)) {
+    bool possible =
+        repeats.last > repeats.first &&
+        !(self->vocab && vocab_is(self->vocab, repeats.tokens[repeats.last], REINS_PIECE_SPECIAL));
+    if (possible && !run_search(&repeats)) {
         return false;
     }
     *start = repeats.start == INT32_MAX ? NO_POSITION : repeats.start;

@@ -31,7 +31,7 @@ bool seqrep_penalties(seqrep *self, const double settings[SETTING_COUNT], adjust
                       adjustment_list *out);
 
 /* Finds where a repeat of `rewind_length` that the last token continues starts, or NO_POSITION.
- * It needs no vocabulary, so the history may be one of words. */
+ * For a history of words, `vocab` is NULL. */
 bool seqrep_long_repeat(seqrep *self, int32_t *start);
 
 /* Whether `token` goes on with a word, or a character, that `previous` ends in. */
