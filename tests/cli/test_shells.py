@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from terminals import terminal
 
-COMMANDS = ["run", "check", "explain", "serve", "bench"]
+COMMANDS = ["run", "check", "explain", "phrases", "serve", "bench"]
 SET_UP = {
     "bash": (["--norc"], "PS1=; source {}"),
     "zsh": (["-f"], "PS1=; autoload compinit; compinit -u -D; source {}"),
