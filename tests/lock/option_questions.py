@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from product import ROOT
 
-COMMANDS = ["run", "check", "explain", "serve", "bench"]
+COMMANDS = ["run", "check", "explain", "phrases", "serve", "bench"]
 ONLY_ONCE = ("script", "preset")
 
 # For flags whose values are checked as they are read. Any other text can be "file".
