@@ -81,8 +81,7 @@ typedef struct {
 
 #define PLAN_LACKS_HEADERS                                                                         \
     "warning: a prompt doesn't start the assistant's turns as the chat template does, so the "     \
-    "bans "                                                                                        \
-    "on reuse find no replies in it; set reply_header and user_header"
+    "bans on reuse find no replies in it; set reply_header and user_header"
 
 /* Overwrites `self`, which is to be freed even after a failure, and before the planner. An error in
  * a script or a grammar has its line and column. For a server its message also starts with the

@@ -1,6 +1,7 @@
 """Fixtures for the tests that drive the reins program."""
 
 import functools
+import json
 import os
 import shutil
 import subprocess
@@ -49,6 +50,20 @@ def reins(program):
         return done
 
     return run
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """`saved("a.json", content)` writes a text, bytes, or a dict as JSON, and gives the path."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        text = json.dumps(content, indent=1) if isinstance(content, dict) else content
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    return write
 
 
 @pytest.fixture(scope="session")

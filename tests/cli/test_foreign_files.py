@@ -29,13 +29,8 @@ TEXT = "A tapestry, a testament to it. We delve."
 
 
 @pytest.fixture
-def saved(tmp_path):
-    def write(contents):
-        path = tmp_path / "saved"
-        path.write_bytes((contents if isinstance(contents, str) else json.dumps(contents)).encode())
-        return path
-
-    return write
+def saved(saved):
+    return lambda given: saved("saved", given if isinstance(given, str) else json.dumps(given))
 
 
 @pytest.fixture(scope="module")

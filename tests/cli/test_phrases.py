@@ -38,17 +38,8 @@ def messages(texts):
 
 
 @pytest.fixture
-def saved(tmp_path):
-    def save(text, name="chat"):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return tmp_path / name
-
-    return save
-
-
-@pytest.fixture
 def phrases(reins, saved):
-    return lambda text, *flags: result(reins("phrases", saved(text), *flags))
+    return lambda text, *flags: result(reins("phrases", saved("chat", text), *flags))
 
 
 def in_parts(texts):
@@ -84,8 +75,10 @@ def test_phrases_are_ranked_and_openings_marked(phrases):
 
 
 def test_the_list_is_one_that_bans_take(reins, saved, tiny):
-    listed = reins("phrases", saved(tavern(f"Oh dear me. {text}" for text in replies(STOCK))))
-    flags = ["-m", tiny("llama"), "--json", "--banned-string-file", saved(listed.stdout, "a.json")]
+    listed = reins(
+        "phrases", saved("chat", tavern(f"Oh dear me. {text}" for text in replies(STOCK)))
+    )
+    flags = ["-m", tiny("llama"), "--json", "--banned-string-file", saved("a.json", listed.stdout)]
     trace = reins("explain", *flags, "--text", f"Oh dear me. Then {STOCK}.").stdout.splitlines()
     matches = [event["match"] for event in map(json.loads, trace) if event["event"] == "rewind"]
     assert matches == ["Oh dear me", STOCK]
@@ -108,7 +101,7 @@ def test_what_is_left_out(phrases, habit):
 
 
 def test_reasoning_and_copies_of_a_chat_do_not_count(reins, saved):
-    path = saved(tavern(f"<think>user wants more drama</think>{t}" for t in replies(STOCK)))
+    path = saved("chat", tavern(f"<think>user wants more drama</think>{t}" for t in replies(STOCK)))
     done = reins("phrases", path, path)
     assert result(done) == [[STOCK, 6]]
     assert "in 6 different replies" in log(done)
@@ -116,7 +109,7 @@ def test_reasoning_and_copies_of_a_chat_do_not_count(reins, saved):
 
 def test_a_baseline_spares_what_it_has_and_shows_single_words(phrases, saved):
     chat = tavern(replies(STOCK, "front door key", "tapestry"))
-    baseline = saved("\n\n".join(replies("front door key", "", "", count=40)), "book.txt")
+    baseline = saved("book.txt", "\n\n".join(replies("front door key", "", "", count=40)))
     assert {entry[0] for entry in phrases(chat)} == {STOCK, "front door key"}
     compared = {entry[0] for entry in phrases(chat, "--baseline", baseline)}
     assert compared - set(FILLERS) == {STOCK, "tapestry"}
@@ -129,7 +122,7 @@ def test_a_text_without_spaces(phrases):
 
 
 def test_nothing_stands_out(reins, saved):
-    done = reins("phrases", saved("One line."))
+    done = reins("phrases", saved("chat", "One line."))
     assert result(done) == []
     assert "no phrase stands out" in log(done)
 
@@ -145,11 +138,11 @@ def test_nothing_stands_out(reins, saved):
     ],
 )
 def test_bad_files(reins, saved, text, message):
-    assert_refused(reins("phrases", saved(text)), message)
+    assert_refused(reins("phrases", saved("chat", text)), message)
 
 
 def test_a_file_named_as_json_is_never_read_as_prose(reins, saved):
-    fenced = saved(f"```json\n{tavern(['a'])}```", "chat.JSONL")
+    fenced = saved("chat.JSONL", f"```json\n{tavern(['a'])}```")
     assert_refused(reins("phrases", fenced), "chat.JSONL:1: not valid JSON")
 
 
@@ -162,8 +155,10 @@ def test_any_spaces_join_a_phrase(phrases):
 def test_bad_commands(reins, saved, tmp_path):
     assert_refused(reins("phrases"), "name some saved chats")
     assert_refused(reins("phrases", tmp_path / "missing"), "missing")
-    empty = saved("\n", "empty")
-    assert_refused(reins("phrases", saved("Hi"), "--baseline", empty), "baseline holds no words")
+    empty = saved("empty", "\n")
+    assert_refused(
+        reins("phrases", saved("chat", "Hi"), "--baseline", empty), "baseline holds no words"
+    )
 
 
 def slow_phrases(texts, given):

@@ -22,14 +22,8 @@ def forcing(phrase):
 
 
 @pytest.fixture
-def saved(tmp_path):
-    def write(fields):
-        path = tmp_path / "preset.json"
-        text = json.dumps(fields, indent=1) if isinstance(fields, dict) else fields
-        path.write_bytes(text.encode() if isinstance(text, str) else text)
-        return path
-
-    return write
+def saved(saved):
+    return lambda fields: saved("preset.json", fields)
 
 
 @pytest.fixture

@@ -23,19 +23,6 @@ def explain(reins, tiny):
     return call
 
 
-@pytest.fixture
-def saved(tmp_path):
-    def write(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_bytes(
-            (json.dumps(content, indent=1) if isinstance(content, dict) else content).encode()
-        )
-        return path
-
-    return write
-
-
 @pytest.fixture(scope="module")
 def model():
     with replaying() as replayer:

@@ -47,4 +47,15 @@ const short_text *reference_prelude(const world *in, int first);
 /* The place of a byte. Past the last, it is the end of the tokens. */
 token_place reference_place(const spelling *of, int byte);
 
+/* The tokens of the first `length` that hold no undecided byte. */
+static inline int reference_decided_tokens(const spelling *of, int length) {
+    const standing *then = &of->after[length];
+    return then->pending > 0 ? reference_place(of, then->size - then->pending).token : length;
+}
+
+static inline bool reference_is_writing(const spelling *of, text_kind section) {
+    const standing *now = &of->after[of->length];
+    return now->section == section && now->forced == REINS_NO_TOKEN;
+}
+
 #endif

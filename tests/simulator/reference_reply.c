@@ -90,7 +90,7 @@ void reference_reply(const spelling *of, const record_view *record, reply *out) 
     out->set = &of->in->compiled->rule_set;
     out->size = out->token_end_count = out->size_after[0] = 0;
     out->splits_character[0] = false;
-    out->read = last->pending > 0 ? reference_place(of, decided).token : of->length;
+    out->read = reference_decided_tokens(of, of->length);
     for (int i = 0; i < out->read; i++) {
         if (i >= of->in->reply_start && vocab_is(of->in->vocab, of->tokens[i], REINS_PIECE_END)) {
             close_segment(&self, AFTER_THE_END, (token_place){i, 0});

@@ -16,9 +16,7 @@ static void start_judging(judging *self, const spelling *of, const record_view *
     self->of = of;
     self->record = record;
     reference_reply(of, record, &self->text);
-    const standing *before = &of->after[MAX(of->length - 1, 0)];
-    int judged = before->pending > 0 ? reference_place(of, before->size - before->pending).token
-                                     : MAX(of->length - 1, 0);
+    int judged = reference_decided_tokens(of, MAX(of->length - 1, 0));
     self->judged_size = reply_size_at(&self->text, judged);
 }
 

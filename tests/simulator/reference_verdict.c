@@ -25,11 +25,6 @@ static void object(ruling *out, ruling raised) {
     }
 }
 
-static bool is_writing(const spelling *of, text_kind section) {
-    const standing *now = &of->after[of->length];
-    return now->section == section && now->forced == REINS_NO_TOKEN;
-}
-
 static token_place decided(const spelling *of) {
     return reference_place(of, of->after[of->length].size - of->after[of->length].pending);
 }
@@ -58,7 +53,8 @@ static ruling judge_bans(const spelling *of, const record_view *record, token_pl
         view text;
         reference_section(of, section, cut, when == AT_ITS_END, &text);
         ban_question asked = question_about(of, section);
-        asked.ends = when >= IF_IT_ENDED || (when == AS_IT_GOES_ON && !is_writing(of, section));
+        asked.ends =
+            when >= IF_IT_ENDED || (when == AS_IT_GOES_ON && !reference_is_writing(of, section));
         asked.pressed_before = when == AS_IT_GOES_ON ? pressed : 0;
         asked.pardoned = record->pardoned;
         ban_answer found = reference_bans(in, &text, asked);
@@ -181,7 +177,7 @@ int reference_safe(const spelling *of, const record_view *record) {
     const world *in = of->in;
     const standing *now = &of->after[of->length];
     int safe = reference_safe_from_stops(of);
-    if (now->section != IN_CALL && is_writing(of, now->section)) {
+    if (now->section != IN_CALL && reference_is_writing(of, now->section)) {
         int bans = safe_from_bans(of, now->section);
         safe = MIN(safe, bans);
     }

@@ -60,12 +60,6 @@ static void read_byte(reading *self, int token, int at) {
     }
 }
 
-/* The tokens of the first `length` that hold no undecided byte. */
-static int decided_tokens(const spelling *of, int length) {
-    const standing *then = &of->after[length];
-    return then->pending > 0 ? reference_place(of, then->size - then->pending).token : length;
-}
-
 static void read_prompt(reading *self) {
     const world *in = self->of->in;
     for (size_t i = 0; i < in->prompt_words.count; i++) {
@@ -79,7 +73,7 @@ static void read_prompt(reading *self) {
 
 /* Reads the decided tokens, or with a `cut`, the text as if it ended there. */
 static void read_words(reading *self, const spelling *of, const token_place *cut) {
-    token_place end = cut ? *cut : (token_place){decided_tokens(of, of->length), 0};
+    token_place end = cut ? *cut : (token_place){reference_decided_tokens(of, of->length), 0};
     *self = (reading){.of = of, .source.vocab = of->in->vocab, .text.source = &self->source};
     read_prompt(self);
     start_passage(self, of->after[0].section);
@@ -101,17 +95,12 @@ static void read_words(reading *self, const spelling *of, const token_place *cut
 /* The words that had ended after `length` tokens. */
 static int count_at(const reading *self, int length) {
     int last = (int)self->text.marks.count - 1;
-    int read = decided_tokens(self->of, length);
+    int read = reference_decided_tokens(self->of, length);
     return self->text.marks.at[MIN(read, last)].count;
 }
 
 static int earliest_rewind(const spelling *of, const record_view *record) {
     return record->rewinds_left > 0 ? record->released : MAX(of->length - 1, record->released);
-}
-
-static bool is_writing(const spelling *of, text_kind section) {
-    return of->after[of->length].section == section &&
-           of->after[of->length].forced == REINS_NO_TOKEN;
 }
 
 /* ---- Reuse ---- */
@@ -227,13 +216,13 @@ ruling reference_loop(const spelling *of, const record_view *record) {
 
 void reference_word_biases(const spelling *of, const record_view *record, adjustment_list *out) {
     reading words;
-    read_words(&words, of, &(token_place){decided_tokens(of, of->length), 0});
+    read_words(&words, of, &(token_place){reference_decided_tokens(of, of->length), 0});
     const word_mark *mark = array_last(&words.text.marks);
     adjustment_index index = {0};
     must(adjustment_index_ready(&index, of->in->vocab->count));
     if (word_cursor_count(&words.text) > mark->passage && !word_reader_in_code(&mark->reader)) {
         reuse_search search = reuse_in(&words, record);
-        bool masks = bans_reuse(&words) && is_writing(of, IN_ANSWER) && mark->traits == 0;
+        bool masks = bans_reuse(&words) && reference_is_writing(of, IN_ANSWER) && mark->traits == 0;
         must(!masks || reuse_masks(&search, &index, out));
         int loops = count_loops(of, record) + reference_is_at_loop(of, record, of->length);
         float penalty = steering_strength(loop_config_of(of->in->options).penalty, loops);
@@ -248,7 +237,7 @@ int reference_held_by_words(const spelling *of, const record_view *record) {
     read_words(&words, of, NULL);
     reuse_search search = reuse_in(&words, record);
     loop_finder finder = finder_in(&words);
-    int by_reuse = bans_reuse(&words) && is_writing(of, IN_ANSWER)
+    int by_reuse = bans_reuse(&words) && reference_is_writing(of, IN_ANSWER)
                        ? word_cursor_hold_from(&words.text, reuse_open_word(&search))
                        : of->length;
     int by_guard =

@@ -31,9 +31,8 @@ def wilson_interval(hits: int, count: int) -> tuple[float, float]:
     """The 95% interval of a share, which also holds near 0 and 1."""
     z = 1.96
     spread = z * math.sqrt(hits * (count - hits) / count + z * z / 4)
-    return (hits + z * z / 2 - spread) / (count + z * z), (hits + z * z / 2 + spread) / (
-        count + z * z
-    )
+    centre, total = hits + z * z / 2, count + z * z
+    return (centre - spread) / total, (centre + spread) / total
 
 
 def words_of(text: str) -> list[str]:

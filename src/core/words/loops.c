@@ -50,8 +50,7 @@ static int32_t list_start(const word_cursor *text, int32_t index) {
     return index;
 }
 
-static word_range first_item(const word_cursor *text, int32_t last) {
-    int32_t first = list_start(text, last);
+static word_range first_item(const word_cursor *text, int32_t first, int32_t last) {
     int32_t end = first + 1;
     while (end <= last && !word_has(text, end, WORD_STARTS_ITEM)) {
         end++;
@@ -60,14 +59,14 @@ static word_range first_item(const word_cursor *text, int32_t last) {
 }
 
 /* Finds a whole item that this list already has, or a very long run of short ones. */
-static int32_t find_same_items(const loop_finder *self, int32_t last) {
+static int32_t find_same_items(const loop_finder *self, int32_t list, int32_t last) {
     const word_cursor *text = self->text;
     int32_t longest = MIN(ITEM_LENGTHS * length_at(self, last), WORD_MATCH_MAX);
     int32_t start = item_start(text, last, longest);
     int32_t words = start == NO_POSITION ? 0 : last - start + 1;
     bool is_whole =
         words == longest || (words >= ITEM_WORDS_MIN && word_has(text, last, WORD_ENDS_LINE));
-    history_search search = word_cursor_find(text, 4, last, list_start(text, last));
+    history_search search = word_cursor_find(text, 4, last, list);
     for (int32_t place; (place = history_next(&search)) != NO_POSITION;) {
         int32_t length = word_cursor_match(text, place, last, WORD_MATCH_MAX);
         if (is_whole && length >= words && word_has(text, place - words + 1, WORD_STARTS_ITEM)) {
@@ -102,16 +101,19 @@ static bool find_near_repeat(loop_finder *self, int32_t from, word_range pattern
 static bool find_in_list(loop_finder *self, int32_t *start) {
     const word_cursor *text = self->text;
     int32_t last = word_cursor_count(text) - 1;
-    int32_t same = find_same_items(self, last);
+    int32_t list = list_start(text, last);
+    int32_t same = find_same_items(self, list, last);
     if (same != NO_POSITION &&
         is_prose(self, same, MIN(last - same + 1, self->config.length), (word_range){0})) {
         *start = same;
         return true;
     }
-    word_range pattern = first_item(text, last);
+    if (item_start(text, last, length_at(self, last) - 1) != NO_POSITION) {
+        return true;
+    }
+    word_range pattern = first_item(text, list, last);
     bool is_first = pattern.end > last;
-    return item_start(text, last, length_at(self, last) - 1) != NO_POSITION ||
-           find_near_repeat(self, pattern.first, is_first ? (word_range){0} : pattern, start);
+    return find_near_repeat(self, list, is_first ? (word_range){0} : pattern, start);
 }
 
 bool loop_find(loop_finder *self, int32_t *start) {

@@ -60,6 +60,9 @@ static bool find_replies(const turn_headers *headers, const reasoning_tags *tags
 
 bool turns_find(const turn_headers *headers, const reasoning_tags *tags, const reins_vocab *vocab,
                 const token_list *prompt, turn_list *out) {
+    if (headers->reply.count == 0) {
+        return true;
+    }
     buffer text = {0};
     size_t from = 0;
     bool fits = array_room(&text, 1);

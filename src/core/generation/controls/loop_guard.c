@@ -6,8 +6,7 @@
 enum { STEERED_TOKENS = 1024, RUNAWAY_STEERED_TOKENS = 256 };
 
 /* Tokens that make a runaway. Fewer do in steered prose, where numbers are the model's easy way
- * out.
- */
+ * out. */
 enum { RUNAWAY_TOKENS = 256, STEERED_RUNAWAY_TOKENS = 48 };
 
 enum { EITHER_KIND = 1 << DIRECT_LOOP | 1 << DIRECT_RUNAWAY };
@@ -66,29 +65,26 @@ bool loop_guard_is_at_loop(const reins_generation *self) {
     return has_directive(self, generation_length(self), EITHER_KIND);
 }
 
-/* How many of these tokens, `most` at the most, are under `tokens` back with no tag of the
- * reasoning since. */
+/* How many of these tokens are under `tokens` back, with no tag of the reasoning since. */
 static int32_t count_recent(const reins_generation *self, const position_list *positions,
-                            int32_t tokens, int32_t most) {
+                            int32_t tokens) {
     const reasoning_cursor *parts = &self->reasoning;
     int32_t earliest = parts->stretches.count > 0 ? array_last(&parts->stretches)->length : 0;
     earliest = MAX(earliest, generation_length(self) - tokens + 1);
-    int32_t count = 0;
-    for (size_t i = positions->count; count < most && i > 0 && positions->at[i - 1] >= earliest;
-         i--) {
-        count++;
+    size_t first = positions->count;
+    while (first > 0 && positions->at[first - 1] >= earliest) {
+        first--;
     }
-    return count;
+    return (int32_t)(positions->count - first);
 }
 
-/* The loops that it steers for, with one at the next token. */
-static int32_t count_loops(const reins_generation *self) {
-    return count_recent(self, &self->guard.loops, STEERED_TOKENS, STEERING_LOOPS_MAX) +
-           loop_guard_is_at_loop(self);
+/* The loops that it still steers for. */
+static int32_t recent_loops(const reins_generation *self) {
+    return count_recent(self, &self->guard.loops, STEERED_TOKENS);
 }
 
 static bool is_after_runaway(const reins_generation *self) {
-    return count_recent(self, &self->guard.runaways, RUNAWAY_STEERED_TOKENS, 1) > 0;
+    return count_recent(self, &self->guard.runaways, RUNAWAY_STEERED_TOKENS) > 0;
 }
 
 /* An answer that a grammar shapes is data, as code is. */
@@ -98,7 +94,7 @@ static bool is_prose(const reins_generation *self) {
            (mark.section == IN_ANSWER && !grammar_cursor_holds_answer(&self->grammar));
 }
 
-static bool steer_words(reins_generation *self, adjustment_list *out) {
+static bool steer_words(reins_generation *self, int32_t loops, adjustment_list *out) {
     word_cursor *text = &self->words;
     const word_mark *mark = array_last(&text->marks);
     int32_t passage = mark->passage;
@@ -108,7 +104,7 @@ static bool steer_words(reins_generation *self, adjustment_list *out) {
     bool steered =
         word_cursor_suppose_end(text, (token_place){(int32_t)text->marks.count - 1, 0}) &&
         (word_cursor_count(text) == passage ||
-         loop_penalties(text, steering_strength(self->config.loops.penalty, count_loops(self)),
+         loop_penalties(text, steering_strength(self->config.loops.penalty, loops),
                         &self->guard.penalised, out));
     word_cursor_rewind(text, generation_length(self));
     return steered;
@@ -124,8 +120,9 @@ static bool adjust(reins_generation *self, in_force *now) {
         return runaway_penalties(&guard->runaway, self->vocab, &guard->penalised,
                                  &now->adjustments);
     }
-    return count_loops(self) == 0 ||
-           (word_cursor_follow(&self->words, length) && steer_words(self, &now->adjustments));
+    int32_t loops = recent_loops(self) + loop_guard_is_at_loop(self);
+    return loops == 0 || (word_cursor_follow(&self->words, length) &&
+                          steer_words(self, loops, &now->adjustments));
 }
 
 /* ---- Judging ---- */
@@ -188,8 +185,7 @@ static bool judge_words(reins_generation *self, verdict *out) {
     if (blamed != NO_POSITION) {
         object(self, DIRECT_LOOP, text->words.at[back_to].read.start, first,
                text->words.at[blamed].read.first_letter, out);
-    } else if (count_recent(self, &self->guard.loops, STEERED_TOKENS, 1) == 0 &&
-               !has_directive(self, last, EITHER_KIND)) {
+    } else if (recent_loops(self) == 0 && !has_directive(self, last, EITHER_KIND)) {
         object(self, DIRECT_LOOP, last, first, NO_MATCH, out);
     }
     return true;
@@ -201,7 +197,7 @@ static bool judge(reins_generation *self, verdict *out) {
     token_list prompt = {self->repeats.past.tokens.at, (size_t)self->repeats.prompt_length, 0};
     prompt.count = self->prefill.is_reply ? self->prefill.before.count : prompt.count;
     bool is_broken = is_after_runaway(self) || has_directive(self, last, 1 << DIRECT_RUNAWAY);
-    bool is_steered = count_recent(self, &guard->loops, STEERED_TOKENS, 1) > 0 && is_prose(self) &&
+    bool is_steered = recent_loops(self) > 0 && is_prose(self) &&
                       !word_reader_in_code(&array_last(&self->words.marks)->reader);
     int32_t tokens = is_steered ? STEERED_RUNAWAY_TOKENS : RUNAWAY_TOKENS;
     int32_t period = is_broken ? 0 : runaway_period(&guard->runaway, tokens, &prompt);
