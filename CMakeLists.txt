@@ -60,8 +60,8 @@ if(REINS_PROGRAM)
   find_package(Threads REQUIRED)
   file(GLOB llama_sources CONFIGURE_DEPENDS src/engine/llama/*.c)
   add_library(reins_llama STATIC ${llama_sources})
-  target_link_libraries(reins_llama PUBLIC reins_engine deps::llama deps::xxhash Threads::Threads
-                                           ${CMAKE_DL_LIBS})
+  target_link_libraries(reins_llama PUBLIC reins_engine deps::llama deps::mtmd deps::xxhash
+                                           Threads::Threads ${CMAKE_DL_LIBS})
 
   add_subdirectory(src/hub)
   add_subdirectory(src/chat)

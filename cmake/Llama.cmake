@@ -1,5 +1,5 @@
 # libllama: the one in LLAMA_DIR, else an installed one, else conda-forge's in .deps/llama.
-# Defines deps::llama and REINS_LLAMA_LIB_DIR, or sets `llama_advice`.
+# Defines deps::llama, deps::mtmd and REINS_LLAMA_LIB_DIR, or sets `llama_advice`.
 
 set(llama_build 9222)
 # libllama's header has no version, so a recent function stands in for one.
@@ -20,6 +20,27 @@ function(define_llama_changes header)
   # Their successor, llama_batch_ext, is missing from the releases before.
   if(text MATCHES "DEPRECATED\\([^(]* llama_decode\\(")
     target_compile_options(deps::llama INTERFACE -Wno-deprecated-declarations)
+  endif()
+endfunction()
+
+# libmtmd reads images. It is one of llama.cpp's tools, so a build may lack it; the target is then
+# empty.
+function(import_mtmd lib_dir llama_include)
+  add_library(deps::mtmd INTERFACE IMPORTED)
+  find_uncached(library mtmd mtmd NO_DEFAULT_PATH PATHS "${lib_dir}")
+  find_uncached(path mtmd_include mtmd-helper.h NO_DEFAULT_PATH
+                PATHS "${llama_include}" "${llama_include}/../tools/mtmd")
+  if(NOT (mtmd AND mtmd_include))
+    message(STATUS "This libllama has no libmtmd beside it, so Reins will read no images")
+    return()
+  endif()
+  target_include_directories(deps::mtmd INTERFACE "${mtmd_include}")
+  target_link_libraries(deps::mtmd INTERFACE "${mtmd}")
+  target_compile_definitions(deps::mtmd INTERFACE LLAMA_HAS_MTMD)
+  file(STRINGS "${mtmd_include}/mtmd.h" has_length REGEX "size_t text_len;")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${mtmd_include}/mtmd.h")
+  if(has_length)
+    target_compile_definitions(deps::mtmd INTERFACE MTMD_TEXT_HAS_LENGTH)
   endif()
 endfunction()
 
@@ -56,6 +77,7 @@ function(import_llama problem)
   target_include_directories(deps::llama INTERFACE "${llama_include}" "${ggml_include}")
   target_link_libraries(deps::llama INTERFACE "${llama}" "${ggml}" "${ggml_base}")
   define_llama_changes("${llama_include}/llama.h")
+  import_mtmd("${lib_dir}" "${llama_include}")
   set(REINS_LLAMA_LIB_DIR "${lib_dir}" PARENT_SCOPE)
 endfunction()
 

@@ -1,7 +1,8 @@
-"""Writes a GGUF from a Hugging Face checkpoint of SmolLM2 or GPT-2.
+"""Writes a GGUF from a Hugging Face checkpoint of SmolLM2, SmolVLM or GPT-2.
 
-Set-up uses it where the default model can't be downloaded. It is no general converter: it knows
-these two architectures and their byte-level BPE tokenizers, and refuses the rest.
+Set-up uses it where a GGUF can't be downloaded. SmolVLM's vision encoder goes into a second file,
+mmproj-NAME.gguf, beside the first. It is no general converter: it knows these architectures
+and their byte-level BPE tokenizers, and refuses the rest.
 """
 
 import argparse
@@ -24,6 +25,9 @@ FILE_TYPES = {
     "F16": gguf.LlamaFileType.MOSTLY_F16,
     "F32": gguf.LlamaFileType.ALL_F32,
 }
+
+MATRIX_RANK = 2
+VISION_PREFIXES = ("model.vision_model.", "model.connector.")
 
 
 def read_json(path: Path) -> Json:
@@ -112,47 +116,98 @@ def add_tokenizer(writer: gguf.GGUFWriter, source: Path, config: Json) -> None:
     merges = tokenizer["model"]["merges"]
 
     writer.add_tokenizer_model("gpt2")
-    writer.add_token_list([texts[token] for token in tokens])
-    writer.add_token_types([kinds[token] for token in tokens])
+    writer.add_token_list([texts.get(token, f"[PAD{token}]") for token in tokens])
+    writer.add_token_types([kinds.get(token, gguf.TokenType.UNUSED) for token in tokens])
     writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in merges])
     writer.add_bos_token_id(config["bos_token_id"])
-    writer.add_eos_token_id(config["eos_token_id"])
+    settings = read_json(source / "tokenizer_config.json")
+    # SmolVLM's config.json has the end token of the model that it was made from.
+    ends = [token for token in tokens if texts.get(token) == settings.get("eos_token")]
+    writer.add_eos_token_id(ends[0] if ends else config["eos_token_id"])
     writer.add_add_bos_token(False)
-    if template := read_json(source / "tokenizer_config.json").get("chat_template"):
+    if template := settings.get("chat_template"):
         writer.add_chat_template(template)
+
+
+def start_file(output: Path, architecture: gguf.MODEL_ARCH, name: str) -> gguf.GGUFWriter:
+    writer = gguf.GGUFWriter(f"{output}.part", gguf.MODEL_ARCH_NAMES[architecture])
+    writer.add_name(name)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    return writer
+
+
+def add_tensors(
+    writer: gguf.GGUFWriter, names: gguf.TensorNameMap, tensors: Tensors, matrix_type: str
+) -> None:
+    writer.add_file_type(FILE_TYPES[matrix_type])
+    for key, tensor in tensors:
+        target = names.get_name(key, try_suffixes=(".weight", ".bias"))
+        if target is None:
+            raise SystemExit(f"libllama has no place for the tensor {key}")
+        # Only matrices that get multiplied are worth shrinking.
+        is_matrix = len(tensor.shape) == MATRIX_RANK and "position_embd" not in target
+        kind = gguf.GGMLQuantizationType[matrix_type if is_matrix else "F32"]
+        writer.add_tensor(target, gguf.quantize(np.ascontiguousarray(tensor), kind), raw_dtype=kind)
+
+
+def finish_file(writer: gguf.GGUFWriter, output: Path) -> None:
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    partial = Path(f"{output}.part")
+    with partial.open("rb+") as file:
+        os.fsync(file.fileno())
+    partial.replace(output)
+
+
+def convert_projector(source: Path, output: Path, name: str, matrix_type: str) -> None:
+    config = read_json(source / "config.json")
+    vision = config["vision_config"]
+    writer = start_file(output, gguf.MODEL_ARCH.MMPROJ, name)
+    writer.add_clip_has_vision_encoder(True)
+    writer.add_clip_projector_type(gguf.VisionProjectorType.IDEFICS3)
+    writer.add_vision_projection_dim(config["text_config"]["hidden_size"])
+    writer.add_vision_projector_scale_factor(config["scale_factor"])
+    writer.add_vision_image_size(vision["image_size"])
+    writer.add_vision_patch_size(vision["patch_size"])
+    writer.add_vision_embedding_length(vision["hidden_size"])
+    writer.add_vision_feed_forward_length(vision["intermediate_size"])
+    writer.add_vision_block_count(vision["num_hidden_layers"])
+    writer.add_vision_head_count(vision["num_attention_heads"])
+    writer.add_vision_attention_layernorm_eps(vision["layer_norm_eps"])
+    writer.add_vision_use_gelu(True)
+    writer.add_vision_image_mean([0.5] * 3)
+    writer.add_vision_image_std([0.5] * 3)
+    # Its makers scale every image up to 4 x 4 tiles. One tile keeps the tests short on a CPU.
+    writer.add_vision_preproc_image_size(vision["image_size"])
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.MMPROJ, vision["num_hidden_layers"])
+    tensors = read_safetensors(source / "model.safetensors")
+    own = ((key, tensor) for key, tensor in tensors if key.startswith(VISION_PREFIXES))
+    add_tensors(writer, names, own, matrix_type)
+    finish_file(writer, output)
 
 
 def convert(source: Path, output: Path, name: str, matrix_type: str) -> None:
     config = read_json(source / "config.json")
+    if config["model_type"] == "idefics3":
+        convert_projector(source, output.with_name(f"mmproj-{output.name}"), name, matrix_type)
+        config = config["text_config"]
     if config["model_type"] not in ARCHITECTURES:
         raise SystemExit(f"{source}: can't convert a model of type {config['model_type']}")
     architecture, converter = ARCHITECTURES[config["model_type"]]
     names = gguf.get_tensor_name_map(
         architecture, config.get("num_hidden_layers") or config["n_layer"]
     )
-
-    partial = output.with_name(output.name + ".part")
-    writer = gguf.GGUFWriter(partial, gguf.MODEL_ARCH_NAMES[architecture])
-    writer.add_name(name)
-    writer.add_file_type(FILE_TYPES[matrix_type])
-    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
+    tensors = (
+        (key.replace("model.text_model.", "model."), tensor)
+        for key, tensor in read_safetensors(source / "model.safetensors")
+        if not key.startswith(VISION_PREFIXES)
+    )
+    writer = start_file(output, architecture, name)
     add_tokenizer(writer, source, config)
-    for key, tensor in converter(writer, config, read_safetensors(source / "model.safetensors")):
-        target = names.get_name(key, try_suffixes=(".weight", ".bias"))
-        if target is None:
-            raise SystemExit(f"{source}: libllama has no place for the tensor {key}")
-        # Only matrices that get multiplied are worth shrinking.
-        is_matrix = tensor.ndim > 1 and target != "position_embd.weight"
-        kind = gguf.GGMLQuantizationType[matrix_type if is_matrix else "F32"]
-        writer.add_tensor(target, gguf.quantize(np.ascontiguousarray(tensor), kind), raw_dtype=kind)
-
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-    with partial.open("rb+") as file:
-        os.fsync(file.fileno())
-    partial.replace(output)
+    add_tensors(writer, names, converter(writer, config, tensors), matrix_type)
+    finish_file(writer, output)
 
 
 def main() -> None:

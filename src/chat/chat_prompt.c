@@ -173,6 +173,18 @@ static bool open_turn(chat_prompt *self, const renderer *from) {
            buffer_append(&self->text, row->turn_start, strlen(row->turn_start));
 }
 
+static reins_status check_images(const chat_prompt *self, const renderer *from) {
+    const image_list *images = &from->request->images;
+    size_t given = 0;
+    for (size_t i = 0; i < from->request->messages.count; i++) {
+        given += images_count_marks(images, from->request->messages.at[i].content);
+    }
+    return images_count_marks(images, (slice){self->text.at, self->text.count}) >= given
+               ? REINS_OK
+               : error_input(from->error,
+                             "the chat template leaves out a message that has an image");
+}
+
 static reins_status render(chat_prompt *self, renderer *from) {
     const template_profile *profile = from->profile;
     bool quotes = !options_on(from->options, OPT_message_special);
@@ -192,6 +204,7 @@ static reins_status render(chat_prompt *self, renderer *from) {
     if (!open_turn(self, from) || (quotes && !quoting_unmark(&self->text, &self->cuts))) {
         return error_memory(from->error);
     }
+    TRY(check_images(self, from));
     return set_answer_options(self, from);
 }
 

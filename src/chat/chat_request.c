@@ -38,6 +38,7 @@ void chat_request_free(chat_request *self) {
     }
     array_free(&self->kept);
     array_free(&self->messages);
+    array_free(&self->images.all);
     array_free(&self->tools);
     array_free(&self->allowed_tools);
 }

@@ -9,7 +9,7 @@
 #ifndef REINS_CHAT_REQUEST_H
 #define REINS_CHAT_REQUEST_H
 
-#include "core/array.h"
+#include "chat/images.h"
 
 #include <jansson.h>
 
@@ -21,8 +21,8 @@ typedef struct {
 } chat_call;
 
 typedef struct {
-    slice role; /* system, user, assistant, tool, or any other that the template knows */
-    slice content;
+    slice role;      /* system, user, assistant, tool, or any other that the template knows */
+    slice content;   /* with the marks of its images */
     slice reasoning; /* optional */
     const chat_call *calls;
     size_t call_count;
@@ -50,6 +50,7 @@ typedef enum { CONTINUE_EITHER, CONTINUE_CONTENT, CONTINUE_REASONING } continued
 /* Zeroed, it is empty. */
 typedef struct {
     ARRAY(chat_message) messages;
+    image_list images;
     ARRAY(chat_tool) tools;
     tool_choice choice;
     ARRAY(slice) allowed_tools; /* names; empty allows all. CHOICE_NAMED has one */

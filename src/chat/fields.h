@@ -56,4 +56,14 @@ static inline json_t *object_copy(const json_t *object) {
     return json_is_object(object) ? json_copy((json_t *)object) : json_object();
 }
 
+/* Returns `object` with the members of `more` over its own, and releases `more`. If either is NULL
+ * or memory runs out, it releases both and returns NULL. */
+static inline json_t *object_with(json_t *object, json_t *more) {
+    if (json_object_update_new(object, more) != 0) {
+        json_decref(object);
+        return NULL;
+    }
+    return object;
+}
+
 #endif

@@ -37,6 +37,10 @@ bool session_has_model(const invocation *call) {
            session_default_model();
 }
 
+static bool is_on_hub(const char *name) {
+    return access(name, F_OK) != 0 && hub_is_reference(name);
+}
+
 static reins_status find_model(const invocation *call, buffer *path, reins_error *error) {
     const char *name = options_text(call->options, OPT_model);
     const char *repository = options_text(call->options, OPT_hf_repo);
@@ -48,7 +52,7 @@ static reins_status find_model(const invocation *call, buffer *path, reins_error
     if (!name) {
         return error_input(error, "no model: give one with -m or REINS_MODEL, or run `make model`");
     }
-    if (access(name, F_OK) != 0 && hub_is_reference(name)) {
+    if (is_on_hub(name)) {
         return fetch(call, name, path, error);
     }
     if (call->options->given[OPT_hf_file]) {
@@ -57,12 +61,39 @@ static reins_status find_model(const invocation *call, buffer *path, reins_error
     return buffer_append(path, name, strlen(name)) ? REINS_OK : error_memory(error);
 }
 
-static reins_status find_draft_model(const invocation *call, buffer *path, reins_error *error) {
-    const char *name = options_text(call->options, OPT_model_draft);
-    if (access(name, F_OK) != 0 && hub_is_reference(name)) {
+/* The file that an option names, on the disk or on the hub. */
+static reins_status find_file(const invocation *call, option_id id, buffer *path,
+                              reins_error *error) {
+    const char *name = options_text(call->options, id);
+    if (is_on_hub(name)) {
         return hub_fetch(name, call->interrupted, path, error);
     }
     return buffer_append(path, name, strlen(name)) ? REINS_OK : error_memory(error);
+}
+
+/* A server takes the projector that the model's repository has, and can do without it. `run` takes
+ * it only when asked for images. `path` stays empty if there is none. */
+static reins_status find_projector(const invocation *call, const char *model_path, buffer *path,
+                                   reins_error *error) {
+    const reins_options *options = call->options;
+    if (options->given[OPT_mmproj]) {
+        return options_on(options, OPT_mmproj_auto) ? find_file(call, OPT_mmproj, path, error)
+                                                    : REINS_OK;
+    }
+    const char *name = options_text(options, options->given[OPT_hf_repo] ? OPT_hf_repo : OPT_model);
+    name = name ? name : session_default_model();
+    bool is_served = call->command->bit == COMMAND_SERVE;
+    bool is_wanted = is_served || options->given[OPT_image] || options->given[OPT_mmproj_auto];
+    if (!is_wanted || !options_on(options, OPT_mmproj_auto) ||
+        !(options->given[OPT_hf_repo] || is_on_hub(name))) {
+        return REINS_OK;
+    }
+    reins_status status = hub_fetch_projector(name, model_path, call->interrupted, path, error);
+    if (status != REINS_OK && is_served && !*call->interrupted) {
+        report("warning: going on without images: %s", error->message);
+        return REINS_OK;
+    }
+    return status;
 }
 
 static llama_backend_request request_for(const invocation *call, const char *path) {
@@ -107,6 +138,10 @@ static reins_status open_main(session *self, invocation *call, const char *path,
     llama_backend_request request = request_for(call, path);
     request.vocab_only = vocab_only;
     request.is_served |= self->is_for_chat;
+    TRY(vocab_only ? REINS_OK : find_projector(call, path, &self->projector_path, error));
+    request.projector_path = self->projector_path.at;
+    request.can_lack_projector =
+        call->command->bit == COMMAND_SERVE && !call->options->given[OPT_mmproj];
     TRY(open_backend(&request, &self->model, error));
     TRY(planner_init(&self->planner, self->model, false, error));
     TRY(preset_add_biases(&call->preset, call->options, self->model->vocab, error));
@@ -171,7 +206,7 @@ static reins_status compare_vocabularies(const invocation *call, const char *pat
 static reins_status open_pair(session *self, invocation *call, buffer *path, buffer *draft_path,
                               reins_error *error) {
     TRY(find_model(call, path, error));
-    TRY(blame_draft(find_draft_model(call, draft_path, error), error));
+    TRY(blame_draft(find_file(call, OPT_model_draft, draft_path, error), error));
     TRY(compare_vocabularies(call, path->at, draft_path->at, error));
     TRY(open_main(self, call, path->at, false, error));
     if (!self->model->can_rewind) {
@@ -247,4 +282,5 @@ void session_close(session *self) {
     close_model(self->draft_model);
     close_model(self->model);
     array_free(&self->model_path);
+    array_free(&self->projector_path);
 }

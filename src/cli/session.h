@@ -9,7 +9,7 @@
 typedef struct {
     backend *model;
     backend *draft_model; /* NULL without one */
-    buffer model_path;
+    buffer model_path, projector_path;
     planner planner;
     plan plan;              /* the latest */
     grammar_source grammar; /* for the command to read, if it takes a grammar */

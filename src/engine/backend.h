@@ -36,7 +36,20 @@ typedef reins_status (*chat_formatter)(const char *name, const chat_turn *turns,
 typedef struct {
     int64_t vocab_type, trained_context, width, parameters, bytes;
     char file_type[64]; /* the quantisation, as in Q8_0 */
+    char architecture[64];
 } model_facts;
+
+/* The tokens of a fill-in-the-middle prompt. Zeroed, it says that the model has none. */
+typedef struct {
+    bool exist;
+    reins_token prefix, suffix, middle;
+    reins_token bos, repository, file; /* each may be REINS_NO_TOKEN */
+} infill_tokens;
+
+typedef struct {
+    uint32_t width, height;
+    slice rgb; /* three bytes for each pixel, row by row */
+} image_pixels;
 
 /* What an exported state is good for, as checksums, beside the scales that it was read with. Both
  * are 0 unless slots may be saved. */
@@ -65,6 +78,7 @@ struct backend {
     chat_format chat;
     chat_formatter format_chat; /* NULL if it knows no formats */
     model_facts facts;
+    infill_tokens infill;
     model_adapters adapters;
     state_origin origin;
     double free_memory;     /* bytes of the host's that the weights and the cache leave */
@@ -72,6 +86,7 @@ struct backend {
     int32_t batch_size;     /* most entries in one decode */
     int32_t chunk_size;     /* tokens of a prompt that use a pass well, and don't make it long */
     int32_t sequence_count; /* sequences are numbered from 0 */
+    bool adds_bos;          /* to a prompt that isn't empty */
     bool shares_context;    /* `context_size` is also the most that they may hold together */
     bool splits_uneven;     /* a sequence with more tokens than the others costs a further pass */
     bool can_rewind;        /* false where the model can neither truncate nor restore */
@@ -85,6 +100,13 @@ struct backend {
      * it at any time. */
     reins_status (*tokenize)(backend *self, slice text, unsigned how, token_list *tokens,
                              reins_error *error);
+
+    /* Appends an image to a prompt: its spans of media, and the tokens that the model expects
+     * around them. Any thread may call it at any time. NULL if the model reads no images. Each
+     * span's `data` is to be given to `free_media`, even after a failure. */
+    reins_status (*read_image)(backend *self, image_pixels image, input_sequence *prompt,
+                               reins_error *error);
+    void (*free_media)(const void *data);
 
     /* Gives the adapters these scales, for all sequences, from the next pass on. A change may make
      * that pass slower. It is called only if there are adapters. */

@@ -33,6 +33,7 @@ typedef struct {
     int64_t forward_passes; /* after the prompt */
     int64_t drafts;         /* those of them that checked a draft */
     int32_t cached;         /* tokens of the prompt that weren't decoded again */
+    int32_t media_encoded;  /* spans of it that went through the model's projector */
     double prompt_ms, generate_ms;
     double control_ms; /* the part of generate_ms that libreins took */
 } job_stats;

@@ -23,6 +23,17 @@ void sequence_assign(input_sequence *self, const input_sequence *from) {
     }
 }
 
+bool sequence_add_media(input_sequence *self, media_span span) {
+    span.start = sequence_length(self);
+    if (!array_room(&self->cells, (size_t)span.cells) || !array_push(&self->media, span)) {
+        return false;
+    }
+    for (int32_t i = 0; i < span.cells; i++) {
+        self->cells.at[self->cells.count++] = MEDIA_CELL;
+    }
+    return true;
+}
+
 bool sequence_text(const input_sequence *self, token_list *out) {
     int32_t from = 0;
     for (size_t i = 0; i < self->media.count; i++) {

@@ -43,6 +43,9 @@ static inline int32_t sequence_length(const input_sequence *self) {
 bool sequence_reserve(input_sequence *self, const input_sequence *like);
 void sequence_assign(input_sequence *self, const input_sequence *from);
 
+/* Appends the span's cells, and sets its `start`. Returns false if memory runs out. */
+bool sequence_add_media(input_sequence *self, media_span span);
+
 /* Appends the tokens without the media. Returns false if memory runs out. */
 bool sequence_text(const input_sequence *self, token_list *out);
 
@@ -56,7 +59,7 @@ int32_t sequence_boundary(const input_sequence *self, int32_t length);
 /* Keeps that many cells. */
 void sequence_truncate(input_sequence *self, int32_t length);
 
-/* Removes the cells from `from` up to `to`. It must have no media. */
+/* Removes the cells from `from` up to `to`. It must have no media from `from` on. */
 void sequence_remove(input_sequence *self, int32_t from, int32_t to);
 
 /* The first span of media that starts at `index` or later, or NULL. */

@@ -172,9 +172,12 @@ static bool has_turn(const engine_slot *slot) {
 /* Media are decoded apart from the batch, and before it, which keeps the batch's logits valid. */
 static void decode_media(engine *self) {
     FOR_EACH_SLOT(slot, self) {
-        if (has_turn(slot) && slot->job->pass.taken == 0 && !slot->job->saved_logits &&
-            kv_sequence_due_media(&slot->kv) &&
-            kv_sequence_decode_media(&slot->kv, &slot->job->error) != REINS_OK) {
+        if (!has_turn(slot) || slot->job->pass.taken > 0 || slot->job->saved_logits ||
+            !kv_sequence_due_media(&slot->kv)) {
+            continue;
+        }
+        slot->job->stats.media_encoded++;
+        if (kv_sequence_decode_media(&slot->kv, &slot->job->error) != REINS_OK) {
             fail(slot->job);
         }
     }

@@ -45,6 +45,14 @@ static json_t *list_snapshot(const hub_cache *cache, const char *commit) {
     return json_pack("{s:o}", "files", files);
 }
 
+json_t *cache_listing_of(const hub_cache *cache, const char *commit) {
+    char path[HUB_PATH_MAX];
+    json_t *kept = cache_listing_path(cache, commit, path, NULL) == REINS_OK
+                       ? json_load_file(path, 0, NULL)
+                       : NULL;
+    return kept ? kept : list_snapshot(cache, commit);
+}
+
 static bool search_snapshot(const search *self, const char *commit, char path[HUB_PATH_MAX]) {
     if (!checksum_is_valid(commit)) {
         return false;

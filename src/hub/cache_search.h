@@ -15,4 +15,8 @@ typedef enum {
 bool cache_search(const hub_cache *cache, const hub_reference *wanted, search_mode mode,
                   char path[HUB_PATH_MAX]);
 
+/* A new listing of a commit: the hub's if the cache has kept it, else one of the snapshot's files.
+ * NULL if memory runs out. */
+json_t *cache_listing_of(const hub_cache *cache, const char *commit);
+
 #endif

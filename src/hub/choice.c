@@ -46,11 +46,19 @@ static bool has_word(const char *path, const char *word) {
     return false;
 }
 
+static bool is_gguf(const hub_file *file) {
+    const char *extension = strrchr(file->path, '.');
+    return extension && strcasecmp(extension, ".gguf") == 0;
+}
+
+static bool is_projector(const hub_file *file) {
+    return is_gguf(file) && strcasestr(path_name(file->path), "mmproj");
+}
+
 /* Vision projectors and importance matrices are GGUFs too, but can't be run. */
 static bool may_be_model(const hub_file *file) {
     const char *name = path_name(file->path);
-    const char *extension = strrchr(name, '.');
-    return extension && strcasecmp(extension, ".gguf") == 0 && !strcasestr(name, "mmproj") &&
+    return is_gguf(file) && !is_projector(file) &&
            strncasecmp(name, "imatrix", strlen("imatrix")) != 0 &&
            !strcasestr(name, "imatrix.gguf") && split_of(file->path).part == 1;
 }
@@ -211,4 +219,34 @@ reins_status hub_choose(const json_t *listing, const hub_reference *wanted, choi
     }
     array_free(&files);
     return status;
+}
+
+static bool is_in_folder_of(const char *path, const char *other) {
+    size_t size = (size_t)(path_name(path) - path);
+    return size == (size_t)(path_name(other) - other) && memcmp(path, other, size) == 0;
+}
+
+const hub_file *hub_choose_projector(const hub_files *files, const char *model_path,
+                                     bool (*is_at_hand)(const hub_file *file, void *user),
+                                     void *user) {
+    static const char *const types[] = {"BF16", "Q8_0", "F16"}; /* the best last */
+    enum { AT_HAND = COUNT_OF(types) + 1, BESIDE_MODEL = 2 * AT_HAND };
+    const hub_file *best = NULL;
+    size_t best_rank = 0;
+    for (const hub_file *file = files->at; file && file < files->at + files->count; file++) {
+        if (!is_projector(file)) {
+            continue;
+        }
+        size_t rank = 0;
+        for (size_t i = 0; i < COUNT_OF(types); i++) {
+            rank = has_quantisation(file->path, types[i]) ? i + 1 : rank;
+        }
+        rank += is_at_hand(file, user) ? AT_HAND : 0;
+        rank += is_in_folder_of(file->path, model_path) ? BESIDE_MODEL : 0;
+        if (!best || rank > best_rank) {
+            best = file;
+            best_rank = rank;
+        }
+    }
+    return best;
 }

@@ -19,6 +19,12 @@ typedef enum {
 /* Whether it is named like a draft head or an adapter, as some models are too. */
 bool hub_has_doubtful_name(const hub_file *file);
 
+/* The projector that goes with the model at `model_path` in the repository, or NULL. One in the
+ * model's folder comes first, then one that `is_at_hand`, then the best type for its size. */
+const hub_file *hub_choose_projector(const hub_files *files, const char *model_path,
+                                     bool (*is_at_hand)(const hub_file *file, void *user),
+                                     void *user);
+
 /* Replaces `*chosen` with one file, or the parts of a split GGUF in order. */
 reins_status hub_choose(const json_t *listing, const hub_reference *wanted, choice_rule rule,
                         hub_files *chosen, reins_error *error);

@@ -42,6 +42,10 @@ typedef struct {
     json_t *listing;
     hub_files files;
     char path[HUB_PATH_MAX]; /* of the first file, once it is found */
+
+    /* Only for a projector. */
+    const char *model_path;
+    char commit[HUB_PATH_MAX];
 } fetch;
 
 static reins_status ask_for_listing(fetch *self, reins_error *error) {
@@ -74,8 +78,42 @@ static reins_status locate(fetch *self, reins_error *error) {
                                self->path, error);
 }
 
-reins_status hub_fetch(const char *reference, const volatile sig_atomic_t *interrupted,
-                       buffer *path, reins_error *error) {
+static bool is_cached(const hub_file *file, void *user) {
+    const fetch *self = user;
+    return cache_holds(&self->cache, self->commit, file);
+}
+
+static reins_status locate_projector(fetch *self, reins_error *error) {
+    char snapshots[HUB_PATH_MAX];
+    TRY(cache_locate(&self->cache, self->wanted.repo, error));
+    TRY(path_format(snapshots, error, "%s/snapshots/", self->cache.folder));
+    if (strncmp(self->model_path, snapshots, strlen(snapshots)) != 0) {
+        return REINS_OK; /* it is in the first release's cache, which has no projectors */
+    }
+    const char *commit = self->model_path + strlen(snapshots);
+    int commit_size = (int)strcspn(commit, "/");
+    TRY(path_format(self->commit, error, "%.*s", commit_size, commit));
+    self->listing = cache_listing_of(&self->cache, self->commit);
+    TRY(listing_files(self->listing, &self->files, error));
+    const hub_file *found =
+        hub_choose_projector(&self->files, commit + commit_size + 1, is_cached, self);
+    if (!found) {
+        return REINS_OK;
+    }
+    if (!is_cached(found, self)) {
+        hub_files one = {(hub_file *)found, 1, 1};
+        TRY(settings_offline()
+                ? error_input(error, "%s is not in the cache, and Reins was told to stay offline",
+                              found->path)
+                : cache_fill(&self->cache, &self->client, self->listing, &one, error));
+    }
+    return cache_snapshot_path(&self->cache, self->commit, found, self->path, error);
+}
+
+/* Fetches the projector of the model at `model_path`, or if that is NULL the model. */
+static reins_status fetch_file(const char *reference, const char *model_path,
+                               const volatile sig_atomic_t *interrupted, buffer *path,
+                               reins_error *error) {
     reins_error unread;
     error = error ? error : &unread;
     size_t size = repo_size(reference);
@@ -86,13 +124,27 @@ reins_status hub_fetch(const char *reference, const volatile sig_atomic_t *inter
     char repo[2 * NAME_SIZE_MAX + 2] = "";
     memcpy(repo, reference, size);
     fetch self = {.wanted = {repo, reference[size] == ':' ? reference + size + 1 : ""},
-                  .client = {.repo = repo, .interrupted = interrupted}};
+                  .client = {.repo = repo, .interrupted = interrupted},
+                  .model_path = model_path};
 
-    reins_status status = locate(&self, error);
+    reins_status status = model_path ? locate_projector(&self, error) : locate(&self, error);
     hub_client_free(&self.client);
     json_decref(self.listing);
     array_free(&self.files);
-    TRY(status);
+    if (status != REINS_OK || self.path[0] == '\0') {
+        return status;
+    }
     path->count = 0;
     return buffer_append(path, self.path, strlen(self.path)) ? REINS_OK : error_memory(error);
+}
+
+reins_status hub_fetch(const char *reference, const volatile sig_atomic_t *interrupted,
+                       buffer *path, reins_error *error) {
+    return fetch_file(reference, NULL, interrupted, path, error);
+}
+
+reins_status hub_fetch_projector(const char *reference, const char *model_path,
+                                 const volatile sig_atomic_t *interrupted, buffer *path,
+                                 reins_error *error) {
+    return fetch_file(reference, model_path, interrupted, path, error);
 }

@@ -23,4 +23,11 @@ bool hub_is_reference(const char *text);
 reins_status hub_fetch(const char *reference, const volatile sig_atomic_t *interrupted,
                        buffer *path, reins_error *error);
 
+/* Likewise for the projector (mmproj) of a model that hub_fetch has put at `model_path`, from the
+ * same commit. If there is none, `*path` is left as it is. The hub is asked only for a file that
+ * the cache knows of and lacks. */
+reins_status hub_fetch_projector(const char *reference, const char *model_path,
+                                 const volatile sig_atomic_t *interrupted, buffer *path,
+                                 reins_error *error);
+
 #endif

@@ -6,6 +6,7 @@
 #include "core/slice.h"
 #include "core/source_name.h"
 #include "core/words/reuse.h"
+#include "plan/chat_fit.h"
 #include "plan/grammar_choice.h"
 #include "plan/prefill.h"
 
@@ -30,20 +31,32 @@ void planner_free(planner *self) {
 
 static reins_status make_prompt(plan *self, const plan_request *request, reins_error *error) {
     const planner *with = self->planner;
-    slice text = request->text;
     if (request->chat) {
         TRY(chat_prompt_render(&self->chat, with->profile, request->chat, request->options, error));
-        text = (slice){self->chat.text.count > 0 ? self->chat.text.at : "", self->chat.text.count};
     }
     TRY(grammar_choose(self, request, error));
-    self->prompts = (prompt_list){.model = with->model, .is_served = with->is_served};
+    self->prompts = (prompt_list){.model = with->model,
+                                  .is_served = with->is_served,
+                                  .only_counts = (request->skips & SKIP_CONTEXT) != 0};
     if (request->skips & SKIP_TOKENS) {
         return REINS_OK;
     }
-    return request->prompt
-               ? prompts_add_json(&self->prompts, request->prompt, request->prompts_max, error)
-           : text.bytes ? prompts_add_text(&self->prompts, text, &self->chat.cuts, error)
-                        : REINS_OK;
+    if (request->chat) {
+        return chat_fit_prompt(self, request, error);
+    }
+    if (request->prompt) {
+        return prompts_add_json(&self->prompts, request->prompt, request->prompts_max, error);
+    }
+    if (request->infill) {
+        /* The prompt ends in the suffix, which the reply doesn't go on from. */
+        TRY(options_set(request->options, OPT_prefill_bytes, slice_of("0"), error));
+        return infill_add_prompt(&self->prompts, request->infill, request->options, error);
+    }
+    prompt_text given = {.text = request->text,
+                         .images = request->images,
+                         .lead = request->lead,
+                         .length_max = request->length_max};
+    return given.text.bytes ? prompts_add_text(&self->prompts, &given, error) : REINS_OK;
 }
 
 static reins_status check_settings(const plan *self, const reins_options *options,
@@ -52,7 +65,7 @@ static reins_status check_settings(const plan *self, const reins_options *option
     draft_config drafts;
     TRY(draft_config_read(&drafts, options, error));
     /* Without a prompt nothing is drafted. The program checks its own flags before it loads. */
-    if (self->planner->is_served && self->prompts.tokens.count > 0 && drafts.type == DRAFT_MODEL &&
+    if (self->planner->is_served && self->prompts.all.count > 0 && drafts.type == DRAFT_MODEL &&
         !options->given[OPT_model_draft]) {
         return error_input(error, "spec_type draft needs a server that was started with -md");
     }
@@ -66,7 +79,7 @@ static reins_status set_headers(const plan *self, reins_options *options, reins_
     reuse_config reuse = reuse_config_of(options);
     bool is_wanted =
         reuse_is_on(&reuse) || options_on(options, OPT_loop_guard) || options->given[OPT_rules];
-    if (!is_wanted || self->prompts.tokens.count == 0 ||
+    if (!is_wanted || self->prompts.all.count == 0 ||
         !slice_is_white_space(options_slice(options, OPT_reply_header))) {
         return REINS_OK;
     }
@@ -82,18 +95,29 @@ static reins_status set_headers(const plan *self, reins_options *options, reins_
 }
 
 /* A client may write a raw prompt in another model's template, or in none. */
-static reins_status look_for_headers(plan *self, const reins_options *options, reins_error *error) {
+static reins_status look_for_headers(plan *self, const reins_options *options,
+                                     const token_list *prompt, reins_error *error) {
     const reins_rules *rules = &self->compiled.rules;
     reuse_config reuse = reuse_config_of(options);
-    bool fits = true;
-    for (size_t i = 0; fits && reuse_is_on(&reuse) && i < self->prompts.tokens.count; i++) {
-        turn_list turns = {0};
-        fits = turns_find(&rules->headers, &rules->tags, rules->vocab, &self->prompts.tokens.at[i],
-                          &turns);
-        self->lacks_headers |= !turns.has_header;
-        array_free(&turns.replies);
+    if (!reuse_is_on(&reuse)) {
+        return REINS_OK;
     }
+    turn_list turns = {0};
+    bool fits = turns_find(&rules->headers, &rules->tags, rules->vocab, prompt, &turns);
+    self->lacks_headers |= !turns.has_header;
+    array_free(&turns.replies);
     return fits ? REINS_OK : error_memory(error);
+}
+
+/* The controls see a prompt without its images. */
+static reins_status read_as_text(plan *self, const reins_options *options,
+                                 const input_sequence *prompt, reins_error *error) {
+    token_list text = {0};
+    reins_status status = sequence_text(prompt, &text) ? plan_prefill(self, options, &text, error)
+                                                       : error_memory(error);
+    status = status == REINS_OK ? look_for_headers(self, options, &text, error) : status;
+    array_free(&text);
+    return status;
 }
 
 static reins_status take_steps(plan *self, const plan_request *request, reins_error *error) {
@@ -116,8 +140,9 @@ static reins_status take_steps(plan *self, const plan_request *request, reins_er
     }
     if (!(request->skips & SKIP_RULES)) {
         self->step = STEP_PREFILL;
-        TRY(plan_prefills(self, request->options, error));
-        TRY(look_for_headers(self, request->options, error));
+        for (size_t i = 0; i < self->prompts.all.count; i++) {
+            TRY(read_as_text(self, request->options, &self->prompts.all.at[i], error));
+        }
     }
     self->step = STEP_DONE;
     return REINS_OK;

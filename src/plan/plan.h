@@ -6,7 +6,7 @@
 #include "chat/chat_prompt.h"
 #include "core/options.h"
 #include "plan/compiled.h"
-#include "plan/prompts.h"
+#include "plan/infill.h"
 
 /* What the requests to one model share. Once it is set up, any thread may plan with it. Zeroed, it
  * holds nothing. */
@@ -34,6 +34,7 @@ enum {
     SKIP_TOKENS = 1 << 0,  /* a chat is rendered, but no prompt is tokenised */
     SKIP_RULES = 1 << 1,   /* the settings aren't checked, and the rules aren't compiled */
     SKIP_GRAMMAR = 1 << 2, /* it is chosen, but not compiled */
+    SKIP_CONTEXT = 1 << 3, /* the prompt is only counted, so it needn't fit */
 };
 
 /* A plan keeps nothing of this. All but `options` may be left zero. */
@@ -41,12 +42,16 @@ typedef struct {
     reins_options *options; /* with the request's fields applied; planning may change them */
     const json_t *fields;   /* those fields, which tell its own grammar from a default one */
 
-    /* At most one of these three. */
+    /* At most one of these four. */
     const chat_request *chat;
     const json_t *prompt; /* in any form that prompts_add_json takes */
     slice text;           /* any bytes; absent if they are NULL */
+    const infill_request *infill;
 
-    size_t prompts_max; /* that `prompt` may hold */
+    size_t prompts_max;       /* that `prompt` may hold */
+    const json_t *lead;       /* a text or token ids, to come before `chat` or `text` */
+    const image_list *images; /* whose marks are in `text` or `lead` */
+    size_t length_max; /* if not 0, `chat` loses turns or `text` its start, to be no longer */
     unsigned skips;
 } plan_request;
 

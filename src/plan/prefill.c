@@ -111,7 +111,6 @@ static reins_status fit_grammar(plan *made, const reins_options *options, const 
 
 static reins_status plan_one(plan *made, const reins_options *options, const token_list *prompt,
                              buffer *spelled, reins_error *error) {
-    spelled->count = 0;
     if (!spell_last_turn(made->planner->model->vocab, prompt, spelled)) {
         return error_memory(error);
     }
@@ -137,12 +136,10 @@ static reins_status plan_one(plan *made, const reins_options *options, const tok
     return array_push(&made->prefill_bytes, bytes) ? REINS_OK : error_memory(error);
 }
 
-reins_status plan_prefills(plan *made, const reins_options *options, reins_error *error) {
+reins_status plan_prefill(plan *made, const reins_options *options, const token_list *prompt,
+                          reins_error *error) {
     buffer spelled = {0};
-    reins_status status = REINS_OK;
-    for (size_t i = 0; status == REINS_OK && i < made->prompts.tokens.count; i++) {
-        status = plan_one(made, options, &made->prompts.tokens.at[i], &spelled, error);
-    }
+    reins_status status = plan_one(made, options, prompt, &spelled, error);
     array_free(&spelled);
     return status;
 }

@@ -322,6 +322,18 @@ static reins_status apply(const reading *self, option_id id) {
     return REINS_OK;
 }
 
+reins_status field_apply(reins_options *options, option_id id, const char *name,
+                         const json_t *value, const reins_vocab *vocab, reins_error *error) {
+    if (!value || field_is_empty(value)) {
+        return REINS_OK;
+    }
+    bool given[OPTION_COUNT] = {false};
+    given[id] = true;
+    fields_make_way(options, given);
+    const reading self = {.vocab = vocab, .options = options, .error = error};
+    return field_blame(set_value(&self, id, value), name, error);
+}
+
 static reins_status apply_every_spelling(const reading *self, option_id id) {
     const char *name;
     json_t *value;

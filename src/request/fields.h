@@ -16,6 +16,11 @@ reins_status fields_apply(const request_body *body, const reins_vocab *vocab,
                           reins_options *options, field_sink on_other, void *user,
                           reins_error *error);
 
+/* Puts one value over `options`, as the field of that option would. `name` is for messages. A value
+ * that is NULL or empty changes nothing. */
+reins_status field_apply(reins_options *options, option_id id, const char *name,
+                         const json_t *value, const reins_vocab *vocab, reins_error *error);
+
 /* Takes away the defaults that the `given` options replace without overwriting them. */
 void fields_make_way(reins_options *options, const bool given[OPTION_COUNT]);
 

@@ -189,6 +189,13 @@ static reins_status apply_lists(const json_t *root, reins_options *options, rein
     return REINS_OK;
 }
 
+void foreign_fields_read_as_koboldcpp(const json_t *root, reins_options *options) {
+    const json_t *range = member_of(root, "dry_penalty_last_n");
+    if (json_is_number(range) && json_number_value(range) == 0) {
+        options->number[OPT_dry_penalty_last_n] = -1;
+    }
+}
+
 reins_status foreign_fields_apply(const json_t *root, reins_options *options, reins_error *error) {
     static const char *const saved[] = {"dynatemp", "min_temp", "max_temp"};
     static const char *const sent[] = {"dynamic_temperature", "dynatemp_low", "dynatemp_high"};
@@ -197,6 +204,9 @@ reins_status foreign_fields_apply(const json_t *root, reins_options *options, re
     TRY(apply_order(root, options, error));
     if (foreign_fields_end_mode(root) == LITE_END_BANNED) {
         TRY(options_set(options, OPT_ignore_eos, slice_of("true"), error));
+    }
+    if (string_is(member_of(root, "api_type"), "koboldcpp")) { /* SillyTavern passes that on */
+        foreign_fields_read_as_koboldcpp(root, options);
     }
     return apply_lists(root, options, error);
 }

@@ -14,6 +14,10 @@ reins_status foreign_fields_tidy(json_t *root, reins_error *error);
 /* Puts them over `options`, which have the other fields of `root` already. */
 reins_status foreign_fields_apply(const json_t *root, reins_options *options, reins_error *error);
 
+/* For a request that was meant for koboldcpp, where a `dry_penalty_last_n` of 0 is the whole
+ * context, and not off. */
+void foreign_fields_read_as_koboldcpp(const json_t *root, reins_options *options);
+
 /* KoboldAI Lite's `eos_ban_mode`. A bypassed end token is written, but ends nothing. */
 typedef enum { LITE_END_ALLOWED, LITE_END_BANNED, LITE_END_BYPASSED } lite_end_mode;
 

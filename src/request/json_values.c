@@ -6,11 +6,18 @@ static int append_part(const char *bytes, size_t size, void *to) {
     return buffer_append(to, bytes, size) ? 0 : -1;
 }
 
-bool json_append(buffer *to, json_t *value) {
-    bool appended = value && json_dump_callback(value, append_part, to,
-                                                JSON_COMPACT | JSON_REAL_PRECISION(8)) == 0;
+static bool append_with(buffer *to, json_t *value, size_t flags) {
+    bool appended = value && json_dump_callback(value, append_part, to, JSON_COMPACT | flags) == 0;
     json_decref(value);
     return appended;
+}
+
+bool json_append(buffer *to, json_t *value) {
+    return append_with(to, value, JSON_REAL_PRECISION(8));
+}
+
+bool json_append_exact(buffer *to, json_t *value) {
+    return append_with(to, value, 0);
 }
 
 json_t *json_of_bytes(slice bytes) {

@@ -16,4 +16,7 @@ json_t *json_of_piece(slice bytes);
 /* Appends the value as JSON on one line, and releases it. False for NULL, or if memory runs out. */
 bool json_append(buffer *to, json_t *value);
 
+/* That one rounds numbers to a float's digits. This one keeps all, as a tool's arguments need. */
+bool json_append_exact(buffer *to, json_t *value);
+
 #endif

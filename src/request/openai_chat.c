@@ -3,21 +3,22 @@
 #include "chat/fields.h"
 #include "core/error.h"
 #include "request/body.h"
-
-static reins_status keep_dump(chat_request *request, const json_t *value, size_t flags, slice *out,
-                              reins_error *error) {
-    char *text = json_dumps(value, flags | JSON_ENCODE_ANY);
-    *out = slice_of(text ? text : "");
-    bool kept = text && chat_request_keep_text(request, out);
-    free(text);
-    return kept ? REINS_OK : error_memory(error);
-}
+#include "request/message_builder.h"
 
 /* ---- Messages ---- */
 
-static reins_status add_part(buffer *content, const json_t *part, size_t message, size_t index,
+static reins_status add_part(message_builder *to, const json_t *part, size_t message, size_t index,
                              reins_error *error) {
     const json_t *type = member_of(part, "type");
+    if (string_is(type, "image_url")) {
+        const json_t *url = member_of(part, "image_url");
+        url = json_is_object(url) ? member_of(url, "url") : url;
+        return json_is_string(url)
+                   ? message_builder_add_image(to, string_of(url), error)
+                   : error_input(error,
+                                 "messages[%zu].content[%zu] needs an \"image_url\" with a \"url\"",
+                                 message, index);
+    }
     const json_t *text = json_is_string(part)
                              ? part
                              : member_of(part, string_is(type, "refusal") ? "refusal" : "text");
@@ -25,16 +26,12 @@ static reins_status add_part(buffer *content, const json_t *part, size_t message
         !slice_ends_with(string_of(type), "text")) {
         return error_input(error,
                            "messages[%zu].content[%zu] is of type \"%.80s\"; Reins reads text "
-                           "only, not images, audio or files",
+                           "and image_url, not audio or files",
                            message, index, json_string_value(type));
     }
-    if (!json_is_string(text)) {
-        return error_input(error, "messages[%zu].content[%zu] needs a \"text\"", message, index);
-    }
-    return buffer_append(content, "\n", index > 0) &&
-                   buffer_append(content, json_string_value(text), json_string_length(text))
-               ? REINS_OK
-               : error_memory(error);
+    return json_is_string(text)
+               ? message_builder_add_text(to, string_of(text), error)
+               : error_input(error, "messages[%zu].content[%zu] needs a \"text\"", message, index);
 }
 
 static reins_status read_content(chat_request *request, const json_t *given, chat_message *message,
@@ -51,13 +48,14 @@ static reins_status read_content(chat_request *request, const json_t *given, cha
         return error_input(error, "messages[%zu].content must be a string or a list of parts",
                            index);
     }
-    buffer joined = {0};
+    message_builder joined = {.request = request};
     reins_status status = REINS_OK;
     for (size_t i = 0; status == REINS_OK && i < json_array_size(content); i++) {
         status = add_part(&joined, json_array_get(content, i), index, i, error);
     }
-    message->content = (slice){chat_request_keep(request, joined.at, joined.count), joined.count};
-    array_free(&joined);
+    message->content = (slice){chat_request_keep(request, joined.content.at, joined.content.count),
+                               joined.content.count};
+    message_builder_free(&joined);
     return message->content.bytes ? status : error_memory(error);
 }
 
@@ -71,7 +69,7 @@ static reins_status read_call(chat_request *request, const json_t *given, chat_c
                         .passed = given};
     return !arguments || json_is_string(arguments)
                ? REINS_OK
-               : keep_dump(request, arguments, 0, &call->arguments, error);
+               : chat_request_keep_json(request, arguments, 0, &call->arguments, error);
 }
 
 static reins_status read_calls(chat_request *request, const json_t *given, chat_message *message,
@@ -134,14 +132,18 @@ static reins_status read_tool(chat_request *request, const json_t *given, reins_
     return array_push(&request->tools, tool) ? REINS_OK : error_memory(error);
 }
 
+reins_status openai_check_tool_list(const json_t *tools, reins_error *error) {
+    return !tools || (json_is_array(tools) && json_array_size(tools) <= TOOLS_MAX)
+               ? REINS_OK
+               : error_input(error, "tools must be a list of at most %d", TOOLS_MAX);
+}
+
 static reins_status read_tools(chat_request *request, const json_t *body, reins_error *error) {
     const json_t *given = member_of(body, "tools");
     if (json_array_size(member_of(body, "functions")) > 0) {
         return error_input(error, "functions is outdated; use tools");
     }
-    if (given && (!json_is_array(given) || json_array_size(given) > TOOLS_MAX)) {
-        return error_input(error, "tools must be a list of at most %d", TOOLS_MAX);
-    }
+    TRY(openai_check_tool_list(given, error));
     for (size_t i = 0; i < json_array_size(given); i++) {
         TRY(read_tool(request, json_array_get(given, i), error));
     }
@@ -151,6 +153,13 @@ static reins_status read_tools(chat_request *request, const json_t *body, reins_
 static reins_status allow_tool(chat_request *request, const json_t *tool, reins_error *error) {
     slice name = string_of(member_of(member_of(tool, "function"), "name"));
     return array_push(&request->allowed_tools, name) ? REINS_OK : error_memory(error);
+}
+
+bool openai_read_tool_mode(chat_request *request, const json_t *mode) {
+    request->choice = string_is(mode, "none")       ? CHOICE_NONE
+                      : string_is(mode, "required") ? CHOICE_REQUIRED
+                                                    : CHOICE_AUTO;
+    return !mode || request->choice != CHOICE_AUTO || string_is(mode, "auto");
 }
 
 static reins_status read_tool_choice(chat_request *request, const json_t *choice,
@@ -165,10 +174,7 @@ static reins_status read_tool_choice(chat_request *request, const json_t *choice
         TRY(allow_tool(request, json_array_get(tools, i), error));
     }
     const json_t *mode = json_array_size(tools) > 0 ? member_of(allowed, "mode") : choice;
-    request->choice = string_is(mode, "none")       ? CHOICE_NONE
-                      : string_is(mode, "required") ? CHOICE_REQUIRED
-                                                    : CHOICE_AUTO;
-    if (mode && request->choice == CHOICE_AUTO && !string_is(mode, "auto")) {
+    if (!openai_read_tool_mode(request, mode)) {
         return error_input(error, "tool_choice must be none, auto, required, or {\"type\": "
                                   "\"function\", \"function\": {\"name\": ...}}");
     }
@@ -177,23 +183,25 @@ static reins_status read_tool_choice(chat_request *request, const json_t *choice
 
 /* ---- The other fields ---- */
 
-static reins_status read_response_format(chat_request *request, const json_t *format,
-                                         reins_error *error) {
+reins_status openai_read_format(chat_request *request, const json_t *format, const char *name,
+                                reins_error *error) {
     const json_t *type = member_of(format, "type");
     if (!format || string_is(type, "text") ||
         (json_is_object(format) && !json_object_size(format))) {
         return REINS_OK;
     }
     if (!string_is(type, "json_object") && !string_is(type, "json_schema")) {
-        return error_input(error, "response_format.type must be text, json_object or json_schema");
+        return error_input(error, "%s.type must be text, json_object or json_schema", name);
     }
     const json_t *schema = member_of(member_of(format, "json_schema"), "schema");
     schema = schema ? schema : member_of(format, "schema");
     if (schema ? !json_is_object(schema) : string_is(type, "json_schema")) {
-        return error_input(error, "response_format.json_schema.schema must be an object");
+        return error_input(error, "%s%s.schema must be an object", name,
+                           strcmp(name, "response_format") == 0 ? ".json_schema" : "");
     }
     if (json_object_size(schema) > 0) {
-        return keep_dump(request, schema, JSON_COMPACT, &request->response_schema, error);
+        return chat_request_keep_json(request, schema, JSON_COMPACT, &request->response_schema,
+                                      error);
     }
     request->response_schema =
         slice_of(string_is(type, "json_object") ? "{\"type\":\"object\"}" : "{}");
@@ -230,7 +238,7 @@ reins_status openai_read_chat_fields(chat_request *request, const json_t *body,
     request->reasoning_effort = optional_string(effort);
     TRY(read_switch(body, "add_generation_prompt", &request->opens_reply, error));
     TRY(read_continuation(request, member_of(body, "continue_final_message"), error));
-    TRY(read_response_format(request, member_of(body, "response_format"), error));
+    TRY(openai_read_format(request, member_of(body, "response_format"), "response_format", error));
     TRY(read_tools(request, body, error));
     return read_tool_choice(request, member_of(body, "tool_choice"), error);
 }

@@ -16,6 +16,15 @@ reins_status openai_read_message(chat_request *request, const json_t *given, rei
  * continue_final_message. */
 reins_status openai_read_chat_fields(chat_request *request, const json_t *body, reins_error *error);
 
+/* For the APIs that have these in common with it: a value like `response_format`, which messages
+ * call `name`; and that `tools` is a list within the limit. Both take NULL. */
+reins_status openai_read_format(chat_request *request, const json_t *format, const char *name,
+                                reins_error *error);
+reins_status openai_check_tool_list(const json_t *tools, reins_error *error);
+
+/* Takes NULL, "none", "auto" or "required". Returns false for anything else. */
+bool openai_read_tool_mode(chat_request *request, const json_t *mode);
+
 /* These return a new value, or NULL if memory runs out. */
 json_t *openai_message_json(const chat_message *message);
 json_t *openai_delta_json(const reply_event *event);

@@ -23,7 +23,7 @@ typedef struct {
     /* Appends one event, and releases it. Returns false for NULL, or if memory runs out. */
     bool (*append)(buffer *out, json_t *event);
 
-    const char *keep_alive; /* sent while there is no event; may be NULL */
+    const char *keep_alive; /* sent while there is no event; NULL sends the format's blank one */
     const char *end;        /* may be NULL */
 } stream_framing;
 
@@ -34,6 +34,11 @@ typedef struct {
     /* The size of the completion's `state`, which starts zeroed. `free_state` may be NULL. */
     size_t state_size;
     void (*free_state)(void *state);
+
+    /* It makes a whole reply as it makes a stream, so `piece` and `end` are called for both, and
+     * only a stream's events are sent. Its numbers keep all their digits. */
+    bool sums_pieces;
+    bool has_one_choice; /* so `n` must be 1 */
 
     /* Calls completion_read_options, reads the route's own fields, and sets the prompt of
      * `request`. For a chat, that is the completion's `chat`, which it fills. */
@@ -52,6 +57,10 @@ typedef struct {
     void (*end)(completion *self, choice_output *from);
     void (*close)(completion *self);
 
+    /* Ends a stream that has failed, and releases what `error` gave. NULL sends that as an event.
+     */
+    void (*fail)(completion *self, json_t *error);
+
     /* An event without text, which is to carry a trace or progress. */
     json_t *(*blank)(const completion *self, const choice_output *from);
 
@@ -64,7 +73,13 @@ extern const api_format api_openai_chat, api_openai_text;
 json_t *openai_error_json(const api_error *error);
 bool openai_append_event(buffer *out, json_t *event);
 
-/* api_llama.c */
-extern const api_format api_llama_completion;
+/* A server-sent event that is named by its `type`, with exact numbers. */
+bool openai_append_named_event(buffer *out, json_t *event);
+
+/* Each in the file of its name. */
+extern const api_format api_llama_completion, api_llama_infill;
+extern const api_format api_responses, api_anthropic;
+extern const api_format api_kobold_whole, api_kobold_stream;
+extern const api_format api_ollama_chat, api_ollama_generate;
 
 #endif

@@ -1,9 +1,11 @@
-/* llama.cpp's API: POST /completion. */
+/* llama.cpp's API: POST /completion and /infill. */
 #include "chat/fields.h"
 #include "core/error.h"
 #include "request/lora.h"
 #include "server/settings.h"
 #include "server/stats_json.h"
+
+#define LLAMA_FIELDS COMPLETION_FIELDS "prompt return_tokens response_fields t_max_predict_ms "
 
 typedef struct {
     bool shows_tokens;
@@ -14,10 +16,8 @@ static void free_state(void *state) {
     json_decref(((llama_state *)state)->kept_fields);
 }
 
-static reins_status read_fields(completion *self, plan_request *request, reins_error *error) {
+static reins_status read_reply_fields(completion *self, reins_error *error) {
     enum { KEPT_FIELDS_MAX = 100 };
-    TRY(completion_read_options(self, COMPLETION_FIELDS "prompt return_tokens response_fields ",
-                                error));
     llama_state *state = self->state;
     const json_t *body = self->http->body.root;
     json_t *kept = member_of(body, "response_fields");
@@ -30,8 +30,44 @@ static reins_status read_fields(completion *self, plan_request *request, reins_e
                            KEPT_FIELDS_MAX);
     }
     state->kept_fields = json_array_size(kept) > 0 ? json_incref(kept) : NULL;
-    TRY(body_switch(body, "return_tokens", &state->shows_tokens, error));
+    self->time_limit_ms = json_number_value(member_of(body, "t_max_predict_ms"));
+    return body_switch(body, "return_tokens", &state->shows_tokens, error);
+}
+
+static reins_status read_completion(completion *self, plan_request *request, reins_error *error) {
+    TRY(completion_read_options(self, LLAMA_FIELDS, error));
+    TRY(read_reply_fields(self, error));
     return completion_read_prompt(self, request, error);
+}
+
+/* Editors' plug-ins always name this sampler, which Reins lacks. */
+static void drop_infill_sampler(const http_request *from) {
+    json_t *samplers = member_of(from->body.root, "samplers");
+    for (size_t i = 0; i < json_array_size(samplers); i++) {
+        if (string_is(json_array_get(samplers, i), "infill")) {
+            json_array_remove(samplers, i);
+            http_request_log_once(from, "leaving out the sampler infill, which Reins lacks");
+            return;
+        }
+    }
+}
+
+static reins_status read_infill(completion *self, plan_request *request, reins_error *error) {
+    const json_t *body = self->http->body.root;
+    if (!self->http->server->setup.model->infill.exist) {
+        return http_request_refuse(self->http, REFUSED_UNSUPPORTED, error,
+                                   "infill is not supported: " INFILL_UNSUPPORTED);
+    }
+    drop_infill_sampler(self->http);
+    TRY(completion_read_options(self, LLAMA_FIELDS "input_prefix input_suffix input_extra ",
+                                error));
+    self->infill = (infill_request){.prefix = member_of(body, "input_prefix"),
+                                    .suffix = member_of(body, "input_suffix"),
+                                    .is_cropped = true,
+                                    .typed = member_of(body, "prompt"),
+                                    .files = member_of(body, "input_extra")};
+    request->infill = &self->infill;
+    return read_reply_fields(self, error);
 }
 
 static json_t *blank(const completion *self, const choice_output *from) {
@@ -55,7 +91,7 @@ static json_t *with_output(const completion *self, const choice_output *from, bo
 
 static void piece(completion *self, choice_output *from) {
     if (from->tokens.count > 0 || from->text.count > 0) {
-        completion_emit(self, with_output(self, from, true));
+        completion_emit(self, with_timings_so_far(self, from, with_output(self, from, true)));
     }
 }
 
@@ -96,10 +132,10 @@ static json_t *result_of(const completion *self, const choice_output *done) {
         json_pack("{sb si ss so so sb sb ss so sI so}", "stop", true, "id_slot", ended->slot,
                   "model", server_model_name(self->http->server), "generation_settings", settings,
                   "prompt", prompts_spell(rules->vocab, prompt), "has_new_line", done->has_new_line,
-                  "truncated", ended->filled_context, "stop_type", stop_type_of(ended),
-                  "stopping_word", json_of_bytes(ended->stop), "tokens_cached",
+                  "truncated", ended->filled_context || self->plan.prompts.was_cut, "stop_type",
+                  stop_type_of(ended), "stopping_word", json_of_bytes(ended->stop), "tokens_cached",
                   (json_int_t)prompt->count + MAX(done->released - 1, 0), "timings",
-                  timings_json(ended)));
+                  timings_json(ended->usage)));
     if (failed) {
         json_decref(result);
         return NULL;
@@ -122,15 +158,19 @@ static json_t *whole(completion *self) {
     return all;
 }
 
-const api_format api_llama_completion = {
-    .id_prefix = "cmpl",
-    .state_size = sizeof(llama_state),
-    .free_state = free_state,
-    .read = read_fields,
-    .whole = whole,
-    .error = openai_error_json,
-    .piece = piece,
-    .end = end,
-    .blank = blank,
-    .framing = &(const stream_framing){"text/event-stream", openai_append_event, ":\n\n", NULL},
-};
+static const stream_framing framing = {"text/event-stream", openai_append_event, ":\n\n", NULL};
+
+#define LLAMA_FORMAT(reader)                                                                       \
+    {.id_prefix = "cmpl-",                                                                         \
+     .state_size = sizeof(llama_state),                                                            \
+     .free_state = free_state,                                                                     \
+     .read = (reader),                                                                             \
+     .whole = whole,                                                                               \
+     .error = openai_error_json,                                                                   \
+     .piece = piece,                                                                               \
+     .end = end,                                                                                   \
+     .blank = blank,                                                                               \
+     .framing = &framing}
+
+const api_format api_llama_completion = LLAMA_FORMAT(read_completion);
+const api_format api_llama_infill = LLAMA_FORMAT(read_infill);

@@ -35,6 +35,14 @@ bool openai_append_event(buffer *out, json_t *event) {
     return json_append(out, event) && has_opening && buffer_append(out, "\n\n", 2);
 }
 
+bool openai_append_named_event(buffer *out, json_t *event) {
+    slice name = string_of(member_of(event, "type"));
+    bool has_opening = buffer_append(out, "event: ", strlen("event: ")) &&
+                       buffer_append(out, name.bytes, name.size) &&
+                       buffer_append(out, "\ndata: ", strlen("\ndata: "));
+    return json_append_exact(out, event) && has_opening && buffer_append(out, "\n\n", 2);
+}
+
 static const stream_framing framing = {"text/event-stream", openai_append_event, ":\n\n",
                                        "data: [DONE]\n\n"};
 
@@ -43,14 +51,6 @@ static reins_status read_usage(completion *self, reins_error *error) {
     return options && !json_is_object(options)
                ? error_input(error, "stream_options must be an object")
                : body_switch(options, "include_usage", &state_of(self)->shows_usage, error);
-}
-
-/* A generation records the drawn token's probability only if `n_probs` is at least 1. */
-static reins_status read_top_logprobs(completion *self, const char *field, reins_error *error) {
-    TRY(body_integer(self->http->body.root, field, 0, (int32_t)option_table[OPT_n_probs].highest,
-                     &self->top_logprobs, error));
-    self->options->number[OPT_n_probs] = self->top_logprobs < 0 ? 0 : MAX(self->top_logprobs, 1);
-    return REINS_OK;
 }
 
 /* Takes ownership of `choices`. */
@@ -72,13 +72,18 @@ static json_t *with_stats(const completion *self, json_t *reply, bool counts_usa
     if (counts_usage) {
         json_object_set_new(reply, "usage", usage_json(self));
     }
-    json_object_set_new(reply, "timings", timings_json(&self->order.tasks.at[0].outcome));
+    json_object_set_new(reply, "timings", timings_json(self->order.tasks.at[0].outcome.usage));
     return reply;
 }
 
-/* As in llama-server, the last chunk has the timings. Outside a chat it always has the usage. */
-static void emit_last(completion *self, json_t *entry) {
+static void emit_entry(completion *self, const choice_output *from, json_t *entry) {
     json_t *chunk = envelope(self, json_pack("[o]", entry));
+    completion_emit(self, from->released > 0 ? with_timings_so_far(self, from, chunk) : chunk);
+}
+
+/* As in llama-server, the last chunk has the timings. Outside a chat it always has the usage. */
+static void emit_last(completion *self, const choice_output *done, json_t *entry) {
+    json_t *chunk = with_timings_so_far(self, done, envelope(self, json_pack("[o]", entry)));
     bool is_last = self->unfinished == 0 && !state_of(self)->shows_usage;
     completion_emit(self, is_last ? with_stats(self, chunk, !self->plan.is_chat) : chunk);
 }
@@ -90,10 +95,7 @@ static void close_stream(completion *self) {
 }
 
 static const char *finish_reason_of(const choice_output *done) {
-    reins_finish finish = done->task->outcome.finish;
-    bool called = finish == REINS_FINISH_STOP && done->reader &&
-                  reply_reader_message(done->reader).call_count > 0;
-    return called ? "tool_calls" : reins_finish_name(finish);
+    return choice_has_called(done) ? "tool_calls" : reins_finish_name(done->task->outcome.finish);
 }
 
 static json_t *whole_of(const completion *self,
@@ -112,19 +114,10 @@ static json_t *whole_of(const completion *self,
 
 static reins_status read_chat(completion *self, plan_request *request, reins_error *error) {
     TRY(completion_read_options(self, CHAT_FIELDS, error));
-    const json_t *body = self->http->body.root;
-    bool wants_probabilities = false;
-    TRY(body_switch(body, "logprobs", &wants_probabilities, error));
-    if (!wants_probabilities && json_number_value(member_of(body, "top_logprobs")) > 0) {
-        return error_input(error, "top_logprobs needs logprobs to be true");
-    }
-    if (wants_probabilities) {
-        self->top_logprobs = MAX(self->top_logprobs, 0);
-        TRY(read_top_logprobs(self, "top_logprobs", error));
-    }
+    TRY(completion_read_logprobs(self, error));
     TRY(read_usage(self, error));
     request->chat = &self->chat;
-    return openai_read_chat(&self->chat, body, error);
+    return openai_read_chat(&self->chat, self->http->body.root, error);
 }
 
 /* Takes ownership of `value`. */
@@ -137,8 +130,7 @@ static json_t *chat_entry(const choice_output *from, const char *key, json_t *va
 
 static void emit_delta(completion *self, const choice_output *from, json_t *delta,
                        json_t *probabilities) {
-    completion_emit(self, envelope(self, json_pack("[o]", chat_entry(from, "delta", delta, NULL,
-                                                                     probabilities))));
+    emit_entry(self, from, chat_entry(from, "delta", delta, NULL, probabilities));
 }
 
 static void open_chat(completion *self, choice_output *from) {
@@ -157,7 +149,7 @@ static void chat_piece(completion *self, choice_output *from) {
 }
 
 static void end_chat(completion *self, choice_output *done) {
-    emit_last(self, chat_entry(done, "delta", json_object(), finish_reason_of(done), NULL));
+    emit_last(self, done, chat_entry(done, "delta", json_object(), finish_reason_of(done), NULL));
 }
 
 static json_t *message_entry(const completion *self, const choice_output *done) {
@@ -171,7 +163,7 @@ static json_t *whole_chat(completion *self) {
 }
 
 const api_format api_openai_chat = {
-    .id_prefix = "chatcmpl",
+    .id_prefix = "chatcmpl-",
     .state_size = sizeof(openai_state),
     .read = read_chat,
     .whole = whole_chat,
@@ -189,7 +181,12 @@ static reins_status apply_template(http_request *self, plan_request *request, ch
     TRY(http_request_options(self, CHAT_FIELDS, &request->options, error));
     TRY(openai_read_chat(chat, self->body.root, error));
     TRY(plan_make(made, &self->server->planner, request, error));
-    json_t *prompt = json_of_bytes((slice){made->chat.text.at, made->chat.text.count});
+    buffer shown = {0};
+    json_t *prompt =
+        images_show_marks(&chat->images, (slice){made->chat.text.at, made->chat.text.count}, &shown)
+            ? json_of_bytes((slice){shown.at, shown.count})
+            : NULL;
+    array_free(&shown);
     return http_request_send(self, json_pack("{so}", "prompt", prompt), error);
 }
 
@@ -217,16 +214,25 @@ static reins_status read_text(completion *self, plan_request *request, reins_err
         self->top_logprobs = MAX(self->top_logprobs, 0);
     }
     bool is_switch = json_is_boolean(member_of(body, "logprobs"));
-    TRY(read_top_logprobs(self, is_switch ? "top_logprobs" : "logprobs", error));
+    TRY(completion_read_top_logprobs(self, is_switch ? "top_logprobs" : "logprobs", error));
     const char *lacking = state_of(self)->echoes && self->top_logprobs >= 0 ? "echo with logprobs"
                           : best_of > self->n_choices                       ? "best_of above n"
-                          : string_of(member_of(body, "suffix")).size > 0   ? "suffix"
                                                                             : NULL;
     if (lacking) {
         return error_input(error, "%s is not supported", lacking);
     }
     TRY(read_usage(self, error));
-    return completion_read_prompt(self, request, error);
+    TRY(completion_read_prompt(self, request, error));
+    if (string_of(member_of(body, "suffix")).size == 0) {
+        return REINS_OK;
+    }
+    if (prompts_count(request->prompt) > 1 || state_of(self)->echoes) {
+        return error_input(error, "suffix needs a single prompt, and no echo");
+    }
+    self->infill = (infill_request){request->prompt, .suffix = member_of(body, "suffix")};
+    request->infill = &self->infill;
+    request->prompt = NULL;
+    return REINS_OK;
 }
 
 /* OpenAI's clients read four parallel arrays here, and llama-server's read `content`. */
@@ -281,13 +287,12 @@ static void open_text(completion *self, choice_output *from) {
 
 static void text_piece(completion *self, choice_output *from) {
     if (from->text.count > 0) {
-        completion_emit(self,
-                        envelope(self, json_pack("[o]", text_entry(from, slice_of(""), NULL))));
+        emit_entry(self, from, text_entry(from, slice_of(""), NULL));
     }
 }
 
 static void end_text(completion *self, choice_output *done) {
-    emit_last(self, text_entry(done, slice_of(""), finish_reason_of(done)));
+    emit_last(self, done, text_entry(done, slice_of(""), finish_reason_of(done)));
 }
 
 static json_t *finished_entry(const completion *self, const choice_output *done) {
@@ -299,7 +304,7 @@ static json_t *whole_text(completion *self) {
 }
 
 const api_format api_openai_text = {
-    .id_prefix = "cmpl",
+    .id_prefix = "cmpl-",
     .state_size = sizeof(openai_state),
     .read = read_text,
     .whole = whole_text,

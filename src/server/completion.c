@@ -3,6 +3,7 @@
 
 #include "chat/fields.h"
 #include "core/error.h"
+#include "request/fields.h"
 #include "server/delivery.h"
 #include "server/routes.h"
 
@@ -21,9 +22,12 @@ reins_status completion_read_options(completion *self, const char *fields, reins
     TRY(body_switch(body, "stream", &self->streams, error));
     TRY(body_switch(body, "trace", &self->order.traces, error));
     TRY(body_switch(body, "return_progress", &self->order.reports_progress, error));
-    TRY(body_integer(body, "n", 1, CHOICES_MAX, &self->n_choices, error));
-    TRY(body_integer(body, "n_cmpl", 1, CHOICES_MAX, &self->n_choices, error));
+    int32_t choices_max = self->format->has_one_choice ? 1 : CHOICES_MAX;
+    TRY(body_integer(body, "n", 1, choices_max, &self->n_choices, error));
+    TRY(body_integer(body, "n_cmpl", 1, choices_max, &self->n_choices, error));
     TRY(body_integer(body, "id_slot", -1, INT32_MAX, &slot, error));
+    self->order.reports_timings =
+        self->streams && json_is_true(member_of(body, "timings_per_token"));
     TRY(http_request_scales(self->http, &self->order.request.scales, error));
     self->order.reports_progress &= self->streams;
     /* As in llama-server, a number past the last slot wraps around. */
@@ -40,9 +44,42 @@ reins_status completion_read_prompt(completion *self, plan_request *request, rei
     return request->prompt ? REINS_OK : error_input(error, "prompt is missing");
 }
 
+reins_status completion_read_field(completion *self, option_id id, const char *name,
+                                   const json_t *value, reins_error *error) {
+    return field_apply(self->options, id, name, value, self->http->server->setup.model->vocab,
+                       error);
+}
+
+/* A generation records the drawn token's probability only if `n_probs` is at least 1. */
+reins_status completion_read_top_logprobs(completion *self, const char *field, reins_error *error) {
+    TRY(body_integer(self->http->body.root, field, 0, (int32_t)option_table[OPT_n_probs].highest,
+                     &self->top_logprobs, error));
+    self->options->number[OPT_n_probs] = self->top_logprobs < 0 ? 0 : MAX(self->top_logprobs, 1);
+    return REINS_OK;
+}
+
+reins_status completion_read_logprobs(completion *self, reins_error *error) {
+    const json_t *body = self->http->body.root;
+    bool is_wanted = false;
+    TRY(body_switch(body, "logprobs", &is_wanted, error));
+    if (!is_wanted) {
+        return json_number_value(member_of(body, "top_logprobs")) > 0
+                   ? error_input(error, "top_logprobs needs logprobs to be true")
+                   : REINS_OK;
+    }
+    self->top_logprobs = MAX(self->top_logprobs, 0);
+    return completion_read_top_logprobs(self, "top_logprobs", error);
+}
+
+size_t completion_chat_length_max(const completion *self) {
+    int32_t context = self->http->server->setup.model->context_size;
+    int32_t wanted = options_int(self->options, OPT_max_tokens);
+    return (size_t)(context - MAX(1, wanted > 0 ? MIN(wanted, context / 8) : context / 8));
+}
+
 static reins_status read_and_plan(completion *self, reins_error *error) {
     http_request *http = self->http;
-    plan_request request = {0};
+    plan_request request = {.skips = self->skips};
     TRY(self->format->read(self, &request, error));
     request.options = self->options;
     request.fields = http->body.root;
@@ -79,12 +116,26 @@ void completion_free(completion *self) {
     reins_options_free(self->options);
 }
 
+reins_status route_count_tokens(http_request *self, reins_error *error) {
+    completion asked = {
+        .http = self, .format = self->format, .skips = SKIP_CONTEXT | SKIP_RULES | SKIP_GRAMMAR};
+    reins_status status = completion_plan(&asked, error);
+    if (status == REINS_OK) {
+        json_t *count =
+            json_pack("{si ss*}", "input_tokens", sequence_length(&asked.plan.prompts.all.at[0]),
+                      "object", self->format == &api_anthropic ? NULL : "response.input_tokens");
+        status = http_request_send(self, count, error);
+    }
+    completion_free(&asked);
+    return status;
+}
+
 /* ---- Generating ---- */
 
 /* A reply without a stream is held whole, and each probability in it takes most of a kilobyte. */
 static void limit_probabilities(completion *self) {
     enum { HELD_PROBABILITIES_MAX = 500000 };
-    if (!self->streams && self->top_logprobs >= 0) {
+    if ((!self->streams || self->format->sums_pieces) && self->top_logprobs >= 0) {
         double most = floor((double)HELD_PROBABILITIES_MAX / (double)self->choices.count /
                             (self->top_logprobs + 1));
         double *asked = &self->options->number[OPT_max_tokens];
@@ -95,7 +146,7 @@ static void limit_probabilities(completion *self) {
 }
 
 static bool add_choices(completion *self) {
-    size_t count = self->plan.prompts.tokens.count * (size_t)self->n_choices;
+    size_t count = self->plan.prompts.all.count * (size_t)self->n_choices;
     if (!array_reserve(&self->order.tasks, count) || !array_reserve(&self->choices, count)) {
         return false;
     }
@@ -105,7 +156,8 @@ static bool add_choices(completion *self) {
             fmod(seed + (double)(i % (size_t)self->n_choices), option_table[OPT_seed].highest + 1);
         task *added = &self->order.tasks.at[self->order.tasks.count++];
         size_t prompt = i / (size_t)self->n_choices;
-        *added = (task){.prompt = &self->plan.prompts.tokens.at[prompt],
+        *added = (task){.prompt = &self->plan.prompts.all.at[prompt].cells,
+                        .media = self->plan.prompts.all.at[prompt].media,
                         .prefill_bytes = self->plan.prefill_bytes.at[prompt],
                         .seed = seed < 0 ? seed : own};
         if (!delivery_add_choice(self, added)) {
@@ -121,13 +173,18 @@ static reins_status assign_id(completion *self, reins_error *error) {
     if (getentropy(bits, sizeof bits) != 0) {
         return error_failed(error, "the system has no random numbers to give");
     }
-    (void)snprintf(self->id, sizeof self->id, "%s-%016" PRIx64 "%016" PRIx64,
+    (void)snprintf(self->id, sizeof self->id, "%s%016" PRIx64 "%016" PRIx64,
                    self->format->id_prefix, bits[0], bits[1]);
     self->created = time(NULL);
     return REINS_OK;
 }
 
 static reins_status submit(completion *self, reins_error *error) {
+    /* First, so that an abort that comes during the planning counts. */
+    slice key = string_of(member_of(self->http->body.root, "genkey"));
+    if (key.size > 0 && !generation_keys_add(self->http, key, &self->order, &self->keyed)) {
+        return error_memory(error);
+    }
     TRY(completion_plan(self, error));
     TRY(assign_id(self, error));
     if (!add_choices(self) || !(self->trace = json_array())) {
@@ -160,14 +217,16 @@ static void write_log_note(const completion *self) {
                                    : reins_finish_name(self->order.tasks.at[0].outcome.finish));
     (void)snprintf(of->log_note, sizeof of->log_note,
                    "prompt %" PRId64 " + %" PRId64 " cached, generated %" PRId64
-                   ", rewinds %" PRId64 ", drafts %" PRId64 "/%" PRId64 ", controls %.1f ms, %s",
+                   ", rewinds %" PRId64 ", drafts %" PRId64 "/%" PRId64 ", controls %.1f ms, %s%s",
                    used.prompt, used.cached, used.generated, used.rewinds, used.accepted,
-                   used.drafted, used.control_ms, ending);
+                   used.drafted, used.control_ms, ending,
+                   self->plan.prompts.was_cut ? ", prompt cut to fit" : "");
 }
 
 static void release(void *held) {
     completion *self = held;
     server *at = self->http->server;
+    generation_keys_remove(at, &self->keyed);
     scheduler_withdraw(&self->order);
     if (self->order.at) {
         write_log_note(self);

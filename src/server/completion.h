@@ -3,21 +3,24 @@
 #define REINS_SERVER_COMPLETION_H
 
 #include "chat/reply.h"
+#include "server/generation_keys.h"
 #include "server/http_request.h"
 
 /* Prompts times `n`. */
 enum { CHOICES_MAX = 128 };
 
 /* The fields beside the options that every API takes, as for http_request_options. */
-#define COMPLETION_FIELDS " model stream trace return_progress n n_cmpl id_slot lora "
+#define COMPLETION_FIELDS                                                                          \
+    " model stream trace return_progress n n_cmpl id_slot lora genkey timings_per_token "
 
 /* One generation's output. */
 struct choice_output {
     int32_t index;
     const task *task;
-    int32_t released;  /* tokens */
-    size_t characters; /* before `text` */
-    bool has_new_line;
+    int32_t released;         /* tokens */
+    size_t characters;        /* before `text` */
+    int32_t reasoning_tokens; /* of those released */
+    bool in_reasoning, has_new_line;
 
     /* Since its last piece was sent; without a stream, all of it. */
     buffer text;
@@ -39,16 +42,22 @@ struct completion {
     bool streams;
     int32_t n_choices;    /* generations for each prompt */
     int32_t top_logprobs; /* tokens to show beside each one drawn; -1 for no probabilities at all */
+    infill_request infill;
+    unsigned skips;       /* as in a plan_request; for a request that is only counted */
+    double time_limit_ms; /* if not 0, it ends this long after its first token, once it has a
+                             newline */
     plan plan;
 
     char id[48];
     json_int_t created;
     order order;
+    keyed_generation keyed;
     ARRAY(choice_output) choices;
     size_t unfinished;
 
     /* The rest is for delivery.c. */
     feed taken;
+    double first_token_at;
     json_t *trace; /* events that wait to be sent */
     size_t trace_bytes;
     reins_error error; /* why it can't go on, unless the status is REINS_OK */
@@ -56,8 +65,8 @@ struct completion {
     bool is_open, is_closed;
 };
 
-/* Reads a request and makes its plan: all that can refuse it, short of a busy server. Set `http`
- * and `format`, and zero the rest. Free it even after a failure. */
+/* Reads a request and makes its plan: all that can refuse it, short of a busy server. Set `http`,
+ * `format` and maybe `skips`, and zero the rest. Free it even after a failure. */
 reins_status completion_plan(completion *self, reins_error *error);
 void completion_free(completion *self);
 
@@ -68,7 +77,27 @@ reins_status completion_read_options(completion *self, const char *fields, reins
 /* For a format's `read`: takes the prompts from the field `prompt`. */
 reins_status completion_read_prompt(completion *self, plan_request *request, reins_error *error);
 
-/* Appends an event to the stream, and releases it. */
+/* For a format's `read`, after the options: applies a field that is the API's name for one. */
+reins_status completion_read_field(completion *self, option_id id, const char *name,
+                                   const json_t *value, reins_error *error);
+
+/* Likewise: takes `top_logprobs` from this field, if it is there. */
+reins_status completion_read_top_logprobs(completion *self, const char *field, reins_error *error);
+
+/* Likewise: reads the switch `logprobs`, and `top_logprobs` with it. */
+reins_status completion_read_logprobs(completion *self, reins_error *error);
+
+/* Likewise: a `length_max` for a chat that may lose its oldest turns. It leaves room for a reply.
+ */
+size_t completion_chat_length_max(const completion *self);
+
+/* Appends an event to the stream, if there is one, and releases it. */
 void completion_emit(completion *self, json_t *event);
+
+/* Fails the request unless `had_memory`. */
+void completion_require(completion *self, bool had_memory);
+
+/* Of a choice that has ended: whether the model ended it itself, and has called tools. */
+bool choice_has_called(const choice_output *done);
 
 #endif

@@ -1,5 +1,6 @@
 #include "server/delivery.h"
 
+#include "core/clock.h"
 #include "core/error.h"
 #include "core/slice.h"
 #include "core/utf8.h"
@@ -12,7 +13,7 @@ static bool has_failed(const completion *self) {
     return self->error.status != REINS_OK;
 }
 
-static void require(completion *self, bool had_memory) {
+void completion_require(completion *self, bool had_memory) {
     if (!had_memory && !has_failed(self)) {
         (void)error_memory(&self->error);
     }
@@ -20,20 +21,24 @@ static void require(completion *self, bool had_memory) {
 
 /* Accepts NULL for `text`. */
 static void put(completion *self, const char *text) {
-    require(self, !text || buffer_append(self->out, text, strlen(text)));
+    completion_require(self, !text || buffer_append(self->out, text, strlen(text)));
 }
 
 void completion_emit(completion *self, json_t *event) {
+    if (!self->streams) {
+        json_decref(event);
+        return;
+    }
     size_t start = self->out->count;
     bool is_whole = self->format->framing->append(self->out, event);
-    require(self, is_whole);
+    completion_require(self, is_whole);
     self->out->count = is_whole ? self->out->count : start;
 }
 
 static void emit_beside(completion *self, const choice_output *from, const char *key,
                         json_t *value) {
     json_t *event = self->format->blank(self, from);
-    require(self, json_object_set_new(event, key, value) == 0);
+    completion_require(self, json_object_set_new(event, key, value) == 0);
     completion_emit(self, event);
 }
 
@@ -63,6 +68,15 @@ void delivery_free(completion *self) {
     json_decref(self->trace);
 }
 
+bool choice_has_called(const choice_output *done) {
+    return done->task->outcome.finish == REINS_FINISH_STOP && done->reader &&
+           reply_reader_message(done->reader).call_count > 0;
+}
+
+static bool goes_in_pieces(const completion *self) {
+    return self->streams || self->format->sums_pieces;
+}
+
 static void send_piece(completion *self, choice_output *from) {
     self->format->piece(self, from);
     from->characters += utf8_length(from->text.at, from->text.count);
@@ -72,8 +86,20 @@ static void send_piece(completion *self, choice_output *from) {
 
 static void take_text(completion *self, choice_output *to, slice text, reins_part part) {
     to->has_new_line |= memchr(text.bytes, '\n', text.size) != NULL;
-    require(self, buffer_append(&to->text, text.bytes, text.size) &&
-                      (!to->reader || reply_reader_feed(to->reader, text, part)));
+    to->in_reasoning = part == REINS_PART_REASONING;
+    completion_require(self, to->index > 0 ||
+                                 generation_keys_add_text(self->http->server, &self->keyed, text));
+    completion_require(self, buffer_append(&to->text, text.bytes, text.size) &&
+                                 (!to->reader || reply_reader_feed(to->reader, text, part)));
+}
+
+static void watch_time_limit(completion *self, const choice_output *of) {
+    if (self->time_limit_ms > 0) {
+        self->first_token_at = self->first_token_at > 0 ? self->first_token_at : clock_ms();
+        if (of->has_new_line && clock_ms() - self->first_token_at > self->time_limit_ms) {
+            self->order.is_cut_short = true;
+        }
+    }
 }
 
 /* A token without text of its own, such as part of a character, goes out with the next event. */
@@ -81,13 +107,16 @@ static void take_token(completion *self, choice_output *to, const fed_item *item
     slice own = {to->text.at + to->labelled, to->text.count - to->labelled};
     to->labelled = to->text.count;
     to->released++;
-    require(self, array_push(&to->tokens, item->value));
+    to->reasoning_tokens += to->in_reasoning;
+    watch_time_limit(self, to);
+    completion_require(self, array_push(&to->tokens, item->value));
     if (self->top_logprobs >= 0) {
         json_t *entry = token_logprobs_json(self, item->value, own,
                                             self->taken.choices.at + item->start, item->size);
-        require(self, json_array_append_new(to->probabilities, entry) == 0);
+        completion_require(self, json_array_append_new(to->probabilities, entry) == 0);
     }
-    if (self->streams && (to->reader ? reply_reader_has_event(to->reader) : to->text.count > 0)) {
+    if (goes_in_pieces(self) &&
+        (to->reader ? reply_reader_has_event(to->reader) : to->text.count > 0)) {
         send_piece(self, to);
     }
 }
@@ -114,14 +143,15 @@ static void fail_with(completion *self, const outcome *ended) {
 
 static void take_end(completion *self, choice_output *done) {
     self->unfinished--;
-    require(self, !done->reader || reply_reader_finish(done->reader, done->task->outcome.finish));
+    completion_require(self, !done->reader ||
+                                 reply_reader_finish(done->reader, done->task->outcome.finish));
     drop_unseen(done);
-    if (self->streams) {
+    if (goes_in_pieces(self)) {
         send_piece(self, done);
     }
     if (done->task->outcome.finish == REINS_FINISH_CANCELLED) {
         fail_with(self, &done->task->outcome);
-    } else if (self->streams) {
+    } else if (goes_in_pieces(self)) {
         self->format->end(self, done);
     }
 }
@@ -133,7 +163,7 @@ static void take_event(completion *self, const choice_output *from, slice json) 
     if (self->choices.count > 1) {
         json_object_set_new(event, "index", json_integer(from->index));
     }
-    require(self, json_array_append_new(self->trace, event) == 0);
+    completion_require(self, json_array_append_new(self->trace, event) == 0);
     if ((self->trace_bytes += json.size) > UNREAD_BYTES_MAX && !self->streams) {
         (void)error_input(&self->error, "trace: it is larger than %d MiB; ask for a stream",
                           UNREAD_BYTES_MAX >> 20);
@@ -142,7 +172,7 @@ static void take_event(completion *self, const choice_output *from, slice json) 
 
 static void send_trace(completion *self, const choice_output *from) {
     emit_beside(self, from, "trace", self->trace);
-    require(self, (self->trace = json_array()) != NULL);
+    completion_require(self, (self->trace = json_array()) != NULL);
 }
 
 /* ---- The feed ---- */
@@ -167,7 +197,7 @@ static void take_item(completion *self, const fed_item *item, bool ends_run) {
 
 /* Waits a moment for more output. Returns false if the client has left. */
 static bool take_feed(completion *self) {
-    require(self, scheduler_collect(&self->order, &self->taken, WATCH_MS));
+    completion_require(self, scheduler_collect(&self->order, &self->taken, WATCH_MS));
     const fed_item *items = self->taken.items.at;
     size_t count = self->taken.items.count;
     for (size_t i = 0; i < count && !has_failed(self); i++) {
@@ -184,12 +214,21 @@ static bool is_running(const completion *self) {
 
 static void close_stream(completion *self) {
     if (has_failed(self)) {
-        completion_emit(self, http_request_error(self->http, &self->error));
+        (self->format->fail ? self->format->fail
+                            : completion_emit)(self, http_request_error(self->http, &self->error));
     } else if (self->format->close) {
         self->format->close(self);
     }
     put(self, self->format->framing->end);
     self->is_closed = true;
+}
+
+static void keep_alive(completion *self) {
+    if (self->format->framing->keep_alive) {
+        put(self, self->format->framing->keep_alive);
+    } else {
+        completion_emit(self, self->format->blank(self, &self->choices.at[0]));
+    }
 }
 
 static bool stream_more(void *user, buffer *out) {
@@ -206,7 +245,7 @@ static bool stream_more(void *user, buffer *out) {
         if (!is_running(self)) {
             close_stream(self);
         } else if (out->count == 0 && watches == WATCHES_PER_KEEP_ALIVE) {
-            put(self, self->format->framing->keep_alive);
+            keep_alive(self);
         }
     }
     return true;

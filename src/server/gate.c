@@ -52,29 +52,32 @@ void gate_free(gate *self) {
 }
 
 /* In a time that doesn't tell how much of a key was right. */
-static bool is_key(const gate *self, slice offered) {
-    bool found = false;
+static size_t number_of(const gate *self, slice offered) {
+    size_t found = 0;
     for (size_t i = 0; i < string_list_count(&self->keys); i++) {
         slice key = string_list_get(&self->keys, i);
         volatile size_t difference = key.size ^ offered.size;
         for (size_t at = 0; at < offered.size; at++) {
             difference |= (uint8_t)(offered.bytes[at] ^ key.bytes[at % key.size]);
         }
-        found |= difference == 0;
+        found = difference == 0 ? i + 1 : found;
     }
     return found;
 }
 
-bool gate_accepts_key(const gate *self, const http_call *call) {
+size_t gate_key_number(const gate *self, const http_call *call) {
     static const char scheme[] = "Bearer ";
     const char *authorization = http_header(call, "Authorization");
     const char *plain = http_header(call, "X-Api-Key");
     if (authorization && strncasecmp(authorization, scheme, strlen(scheme)) == 0) {
         authorization += strlen(scheme);
     }
-    return string_list_count(&self->keys) == 0 ||
-           (authorization && is_key(self, slice_trim(slice_of(authorization)))) ||
-           (plain && is_key(self, slice_trim(slice_of(plain))));
+    size_t number = authorization ? number_of(self, slice_trim(slice_of(authorization))) : 0;
+    return number == 0 && plain ? number_of(self, slice_trim(slice_of(plain))) : number;
+}
+
+bool gate_accepts_key(const gate *self, const http_call *call) {
+    return string_list_count(&self->keys) == 0 || gate_key_number(self, call) > 0;
 }
 
 static bool is_named(const gate *self, const char *origin) {

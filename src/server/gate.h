@@ -13,6 +13,8 @@ typedef struct {
 reins_status gate_read(gate *self, const reins_options *options, reins_error *error);
 void gate_free(gate *self);
 
+/* Which of the keys the request has, from 1; 0 for none of them. */
+size_t gate_key_number(const gate *self, const http_call *call);
 bool gate_accepts_key(const gate *self, const http_call *call);
 
 /* Leaving out the CORS headers would only keep a page from reading the reply, so a request from a

@@ -27,7 +27,7 @@ static const struct {
 
 static bool send_json(const http_request *self, int status, json_t *value) {
     buffer text = {0};
-    bool is_whole = json_append(&text, value);
+    bool is_whole = (self->format->sums_pieces ? json_append_exact : json_append)(&text, value);
     if (is_whole) {
         http_send(self->call, status, JSON_TYPE, (slice){text.at, text.count});
     }
@@ -67,26 +67,45 @@ typedef struct {
     char unknown[1500]; /* the new ones, for one line of the log */
 } field_notes;
 
+enum { NAME_BYTES = 64 };
+
+/* Whether the log has yet to name it. From now on it counts as named. */
+static bool is_new_to_log(server *at, const char *name) {
+    enum { NAMED_MAX = 1000 };
+    json_t *named = at->named_fields;
+    pthread_mutex_lock(&at->lock);
+    bool is_new = json_object_size(named) < NAMED_MAX && !json_object_get(named, name) &&
+                  json_object_set_new_nocheck(named, name, json_null()) == 0;
+    pthread_mutex_unlock(&at->lock);
+    return is_new;
+}
+
 static void note_field(void *user, const char *name) {
-    enum { NAMED_MAX = 1000, NAME_BYTES = 64 };
     field_notes *notes = user;
     char spaced[NAME_BYTES + sizeof "  "];
     (void)snprintf(spaced, sizeof spaced, " %.*s ", NAME_BYTES, name);
     size_t used = strlen(notes->unknown);
     bool is_read = strstr(notes->own, spaced) ||
                    strstr(notes->names_preset ? " preset presets " : " presets ", spaced);
-    if (is_read || used + sizeof spaced > sizeof notes->unknown) {
-        return;
-    }
-    json_t *named = notes->server->named_fields;
-    pthread_mutex_lock(&notes->server->lock);
-    bool is_new = json_object_size(named) < NAMED_MAX && !json_object_get(named, spaced) &&
-                  json_object_set_new_nocheck(named, spaced, json_null()) == 0;
-    pthread_mutex_unlock(&notes->server->lock);
-    if (is_new) {
+    if (!is_read && used + sizeof spaced <= sizeof notes->unknown &&
+        is_new_to_log(notes->server, spaced)) {
         (void)snprintf(notes->unknown + used, sizeof notes->unknown - used, "%s%.*s",
                        used > 0 ? ", " : "ignoring unknown fields: ", NAME_BYTES, name);
     }
+}
+
+void http_request_log_once(const http_request *self, const char *line) {
+    if (is_new_to_log(self->server, line)) {
+        self->server->log(line);
+    }
+}
+
+void http_request_note_tool(void *self, const char *type) {
+    char line[4 * NAME_BYTES];
+    (void)snprintf(line, sizeof line,
+                   "leaving out tools of the type %.*s, which only the API's maker can provide",
+                   NAME_BYTES, type);
+    http_request_log_once(self, line);
 }
 
 reins_status http_request_options(http_request *self, const char *own, reins_options **options,

@@ -34,7 +34,7 @@ typedef struct http_request {
     refusal refusal;
     json_t *details;
 
-    char log_note[200]; /* ends its line in the log, so it holds none of the request's text */
+    char log_note[240]; /* ends its line in the log, so it holds none of the request's text */
 
     /* Frees what outlasts the route's function, once the response has ended. */
     void (*release)(void *held);
@@ -59,6 +59,12 @@ void http_request_send_error(http_request *self, const reins_error *error);
  * other fields, each between spaces. After a failure `*options` is NULL. */
 reins_status http_request_options(http_request *self, const char *own, reins_options **options,
                                   reins_error *error);
+
+/* Logs the line, unless an earlier request has. */
+void http_request_log_once(const http_request *self, const char *line);
+
+/* A field_sink, whose `user` is the request, for the type of a tool that is left out. */
+void http_request_note_tool(void *self, const char *type);
 
 /* Fills a zeroed `scales` with the request's `lora`, or else with the server's scales as they are
  * now. It is to be freed either way. */

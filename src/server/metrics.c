@@ -45,6 +45,8 @@ static void print_engine(FILE *to, scheduler_figures now) {
          (double)used.cached},
         {"reins_ram_cache_bytes", "Memory that conversations without a slot take.",
          (double)now.ram_cache_bytes},
+        {"reins_image_tiles_encoded_total", "Images, or tiles of them, that the projector encoded.",
+         (double)used.media_encoded},
         {"reins_rewinds_total", "Times that tokens were taken back.", (double)used.rewinds},
         {"reins_draft_tokens_total", "Tokens drafted.", (double)used.drafted},
         {"reins_draft_tokens_accepted_total", "Drafted tokens that were right.",

@@ -17,12 +17,26 @@ static slice stop_of(const job *done, const reins_options *options) {
     return slice_of("");
 }
 
-outcome outcome_of(const job *done, const reins_options *options) {
-    const reins_generation *ended = done->generation;
+usage_totals usage_of(const job *running) {
+    const reins_generation *generation = running->generation;
     int32_t generated;
-    reins_generation_tokens(ended, &generated);
-    int32_t read =
-        done->in_prompt ? MAX(done->slot->kv.decoded, done->stats.cached) : done->prompt_length;
+    reins_generation_tokens(generation, &generated);
+    int32_t read = running->in_prompt ? MAX(running->slot->kv.decoded, running->stats.cached)
+                                      : running->prompt_length;
+    return (usage_totals){.prompt = read - running->stats.cached,
+                          .cached = running->stats.cached,
+                          .generated = generated,
+                          .media_encoded = running->stats.media_encoded,
+                          .rewinds = reins_generation_stat(generation, "rewinds"),
+                          .drafts = running->stats.drafts,
+                          .drafted = reins_generation_stat(generation, "drafted"),
+                          .accepted = reins_generation_stat(generation, "accepted"),
+                          .prompt_ms = running->stats.prompt_ms,
+                          .generate_ms = running->stats.generate_ms,
+                          .control_ms = running->stats.control_ms};
+}
+
+outcome outcome_of(const job *done, const reins_options *options) {
     return (outcome){
         .finish = done->finish,
         .error = done->error,
@@ -30,17 +44,8 @@ outcome outcome_of(const job *done, const reins_options *options) {
                           (done->finish == REINS_FINISH_LENGTH && context_is_full(done)),
         .stop = stop_of(done, options),
         .slot = done->slot->kv.id,
-        .seed = reins_generation_stat(ended, "seed"),
-        .usage = {.prompt = read - done->stats.cached,
-                  .cached = done->stats.cached,
-                  .generated = generated,
-                  .rewinds = reins_generation_stat(ended, "rewinds"),
-                  .drafts = done->stats.drafts,
-                  .drafted = reins_generation_stat(ended, "drafted"),
-                  .accepted = reins_generation_stat(ended, "accepted"),
-                  .prompt_ms = done->stats.prompt_ms,
-                  .generate_ms = done->stats.generate_ms,
-                  .control_ms = done->stats.control_ms},
+        .seed = reins_generation_stat(done->generation, "seed"),
+        .usage = usage_of(done),
     };
 }
 
@@ -48,6 +53,7 @@ void usage_add(usage_totals *to, const outcome *more) {
     to->prompt += more->usage.prompt;
     to->cached += more->usage.cached;
     to->generated += more->usage.generated;
+    to->media_encoded += more->usage.media_encoded;
     to->rewinds += more->usage.rewinds;
     to->drafts += more->usage.drafts;
     to->drafted += more->usage.drafted;

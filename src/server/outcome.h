@@ -6,6 +6,7 @@
 
 typedef struct {
     int64_t prompt, cached, generated; /* tokens; `prompt` are those that were decoded */
+    int64_t media_encoded;             /* spans */
     int64_t rewinds, drafts, drafted, accepted;
     double prompt_ms, generate_ms, control_ms;
 } usage_totals;
@@ -21,6 +22,7 @@ typedef struct {
     usage_totals usage;
 } outcome;
 
+usage_totals usage_of(const job *running);
 outcome outcome_of(const job *done, const reins_options *options);
 
 /* 0 where there is nothing to divide by. */

@@ -1,5 +1,6 @@
 #include "server/routes.h"
 
+#include "chat/fields.h"
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/slice.h"
@@ -13,6 +14,7 @@ enum {
     STATIC = 1 << 3, /* the same for everyone: any origin gets it, even while the model loads */
     BODY_OPTIONAL = 1 << 4,
     SETTABLE = 1 << 5, /* it takes POST beside GET, and parses that body itself */
+    GETTABLE = 1 << 6, /* it takes GET beside POST, as if with an empty object */
 };
 
 typedef struct route {
@@ -23,12 +25,54 @@ typedef struct route {
     const char *lacking;      /* the missing feature, for a route that is refused by name */
 } route;
 
+#define KOBOLD(function) .answer = (function), .format = &api_kobold_whole
+#define OLLAMA(function) .answer = (function), .format = &api_ollama_chat
+#define ONE_MODEL "managing models: a server has one, from -m or -hf"
+
 static const route routes[] = {
     {"/v1/chat/completions", POSTED, .answer = route_generate, .format = &api_openai_chat},
     {"/chat/completions", POSTED, .answer = route_generate, .format = &api_openai_chat},
     {"/v1/completions", POSTED, .answer = route_generate, .format = &api_openai_text},
     {"/completion", POSTED, .answer = route_generate, .format = &api_llama_completion},
     {"/completions", POSTED, .answer = route_generate, .format = &api_llama_completion},
+    {"/infill", POSTED, .answer = route_generate, .format = &api_llama_infill},
+    {"/v1/chat/completions/input_tokens", POSTED, .answer = route_count_tokens,
+     .format = &api_openai_chat},
+    {"/chat/completions/input_tokens", POSTED, .answer = route_count_tokens,
+     .format = &api_openai_chat},
+    {"/v1/responses", POSTED, .answer = route_generate, .format = &api_responses},
+    {"/responses", POSTED, .answer = route_generate, .format = &api_responses},
+    {"/v1/responses/input_tokens", POSTED, .answer = route_count_tokens, .format = &api_responses},
+    {"/responses/input_tokens", POSTED, .answer = route_count_tokens, .format = &api_responses},
+    {"/v1/messages", POSTED, .answer = route_generate, .format = &api_anthropic},
+    {"/v1/messages/count_tokens", POSTED, .answer = route_count_tokens, .format = &api_anthropic},
+
+    {"/api/v1/generate", POSTED, KOBOLD(route_generate)},
+    {"/api/latest/generate", POSTED, KOBOLD(route_generate)},
+    {"/api/extra/generate/stream", POSTED, .answer = route_generate, .format = &api_kobold_stream},
+    {"/api/extra/generate/check", POSTED | GETTABLE | BODY_OPTIONAL, KOBOLD(route_kobold_check)},
+    {"/api/extra/abort", POSTED | BODY_OPTIONAL, KOBOLD(route_kobold_abort)},
+    {"/api/extra/tokencount", POSTED, KOBOLD(route_kobold_tokenize)},
+    {"/api/extra/tokenize", POSTED, KOBOLD(route_kobold_tokenize)},
+    {"/api/extra/perf", 0, KOBOLD(route_kobold_perf)},
+    {"/api/extra/version", PUBLIC, KOBOLD(route_kobold_version)},
+    {"/api/v1/info/version", PUBLIC, KOBOLD(route_kobold_api_version)},
+    {"/api/latest/info/version", PUBLIC, KOBOLD(route_kobold_api_version)},
+    {"/api/v1/model", PUBLIC, KOBOLD(route_kobold_model)},
+    {"/api/latest/model", PUBLIC, KOBOLD(route_kobold_model)},
+    {"/api/extra/true_max_context_length", PUBLIC, KOBOLD(route_kobold_context)},
+    {"/api/v1/config/max_context_length", PUBLIC, KOBOLD(route_kobold_context)},
+    {"/api/latest/config/max_context_length", PUBLIC, KOBOLD(route_kobold_context)},
+    {"/api/v1/config/max_length", PUBLIC, KOBOLD(route_kobold_context)},
+    {"/api/latest/config/max_length", PUBLIC, KOBOLD(route_kobold_context)},
+
+    {"/api/chat", POSTED, OLLAMA(route_ollama_generate)},
+    {"/api/generate", POSTED, .answer = route_ollama_generate, .format = &api_ollama_generate},
+    {"/api/tags", 0, OLLAMA(route_ollama_tags)},
+    {"/api/ps", 0, OLLAMA(route_ollama_running)},
+    {"/api/show", POSTED, OLLAMA(route_ollama_show)},
+    {"/api/version", 0, OLLAMA(route_ollama_version)},
+
     {"/tokenize", POSTED, .answer = route_tokenize},
     {"/detokenize", POSTED, .answer = route_detokenize},
     {"/apply-template", POSTED, .answer = route_apply_template},
@@ -53,17 +97,26 @@ static const route routes[] = {
     {"/v1/embeddings", 0, .lacking = "embeddings"},
     {"/rerank", PREFIX, .lacking = "reranking"},
     {"/v1/rerank", PREFIX, .lacking = "reranking"},
-    {"/v1/images/", PREFIX, .lacking = "images"},
+    {"/v1/images/", PREFIX, .lacking = "making images"},
     {"/v1/audio/", PREFIX, .lacking = "audio"},
-    {"/infill", 0, .lacking = "infill; send the model's markers to /completion"},
-    {"/v1/responses", PREFIX, .lacking = "the Responses API; use /v1/chat/completions"},
-    {"/v1/messages", PREFIX, .lacking = "the Messages API; use /v1/chat/completions"},
+    {"/v1/responses/", PREFIX, .format = &api_responses, .lacking = "stored responses"},
+    {"/v1/messages/", PREFIX, .format = &api_anthropic, .lacking = "batches of messages"},
+    {"/api/extra/embeddings", 0, .format = &api_kobold_whole, .lacking = "embeddings"},
+    {"/api/embed", PREFIX, .format = &api_ollama_chat, .lacking = "embeddings"},
+    {"/api/pull", 0, .format = &api_ollama_chat, .lacking = ONE_MODEL},
+    {"/api/push", 0, .format = &api_ollama_chat, .lacking = ONE_MODEL},
+    {"/api/create", 0, .format = &api_ollama_chat, .lacking = ONE_MODEL},
+    {"/api/copy", 0, .format = &api_ollama_chat, .lacking = ONE_MODEL},
+    {"/api/delete", 0, .format = &api_ollama_chat, .lacking = ONE_MODEL},
+    {"/models/", PREFIX, .lacking = "router mode, or " ONE_MODEL},
 };
 
 static const route *route_at(slice path) {
+    /* koboldcpp takes its paths with a last slash too. */
+    path.size -= slice_is_between(path, "/api/", "/");
     for (const route *each = routes; each < routes + COUNT_OF(routes); each++) {
         if (each->traits & PREFIX ? slice_starts_with(path, each->path)
-                                  : strcmp(path.bytes, each->path) == 0) {
+                                  : text_is(path, each->path)) {
             return each;
         }
     }
@@ -78,7 +131,9 @@ static const route *find_route(const server *at, const char *whole) {
 
 const api_format *routes_format_of(const char *path) {
     const route *found = route_at(slice_of(path));
-    return found && found->answer == route_generate ? found->format : NULL;
+    bool generates =
+        found && (found->answer == route_generate || found->answer == route_ollama_generate);
+    return generates ? found->format : NULL;
 }
 
 static bool is_method(const http_request *self, const char *method) {
@@ -86,16 +141,17 @@ static bool is_method(const http_request *self, const char *method) {
 }
 
 static const char *methods_of(const route *asked) {
-    return asked->traits & POSTED     ? "POST"
-           : asked->traits & SETTABLE ? "GET, HEAD, POST"
-                                      : "GET, HEAD";
+    return asked->traits & (SETTABLE | GETTABLE) ? "GET, HEAD, POST"
+           : asked->traits & POSTED              ? "POST"
+                                                 : "GET, HEAD";
 }
 
 static bool has_right_method(const http_request *self) {
     unsigned traits = self->route->traits;
+    bool takes_get = !(traits & POSTED) || (traits & GETTABLE);
     return is_method(self, "POST")
                ? (traits & (POSTED | SETTABLE)) != 0
-               : !(traits & POSTED) && (is_method(self, "GET") || is_method(self, "HEAD"));
+               : takes_get && (is_method(self, "GET") || is_method(self, "HEAD"));
 }
 
 /* The checks that need only the headers. */

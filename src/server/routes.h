@@ -11,9 +11,28 @@ const api_format *routes_format_of(const char *path);
 
 /* completion.c */
 reins_status route_generate(http_request *self, reins_error *error);
+reins_status route_count_tokens(http_request *self, reins_error *error);
 
 /* api_openai.c */
 reins_status route_apply_template(http_request *self, reins_error *error);
+
+/* api_kobold.c */
+reins_status route_kobold_abort(http_request *self, reins_error *error);
+reins_status route_kobold_check(http_request *self, reins_error *error);
+reins_status route_kobold_tokenize(http_request *self, reins_error *error);
+reins_status route_kobold_version(http_request *self, reins_error *error);
+reins_status route_kobold_api_version(http_request *self, reins_error *error);
+reins_status route_kobold_model(http_request *self, reins_error *error);
+reins_status route_kobold_context(http_request *self, reins_error *error);
+reins_status route_kobold_perf(http_request *self, reins_error *error);
+
+/* api_ollama.c and ollama_models.c */
+reins_status route_ollama_generate(http_request *self, reins_error *error);
+reins_status route_ollama_tags(http_request *self, reins_error *error);
+reins_status route_ollama_running(http_request *self, reins_error *error);
+reins_status route_ollama_show(http_request *self, reins_error *error);
+reins_status route_ollama_version(http_request *self, reins_error *error);
+json_t *ollama_time_json(json_int_t seconds); /* a new string, as in 2000-01-01T00:00:00Z */
 
 /* tokens.c */
 reins_status route_tokenize(http_request *self, reins_error *error);

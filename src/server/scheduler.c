@@ -77,6 +77,11 @@ static void take_token(void *user, const reins_generation *generation, int32_t p
 static void end_task(scheduler *self, task *done) {
     order *of = done->of;
     done->outcome.overflowed = of->has_overflowed;
+    if (of->is_cut_short && done->outcome.finish == REINS_FINISH_CANCELLED &&
+        done->outcome.error.status == REINS_OK && !of->has_overflowed) {
+        done->outcome.finish = REINS_FINISH_LENGTH;
+    }
+    done->latest = done->outcome.usage;
     of->unread.items.at[of->unread.items.count++] = item_of(done, FED_END, 0);
     self->places += --of->unfinished == 0;
     usage_add(&self->figures.usage, &done->outcome);
@@ -84,7 +89,8 @@ static void end_task(scheduler *self, task *done) {
 }
 
 static bool is_unwanted(const scheduler *self, const task *candidate) {
-    return self->is_halted || candidate->of->is_withdrawn || candidate->of->has_overflowed;
+    const order *of = candidate->of;
+    return self->is_halted || of->is_withdrawn || of->has_overflowed || of->is_cut_short;
 }
 
 static task *dequeue(scheduler *self, task **link) {
@@ -110,6 +116,7 @@ static void drop_unwanted(scheduler *self) {
 static job_request request_of(task *from) {
     job_request request = from->of->request;
     request.prompt = from->prompt;
+    request.media = from->media;
     request.prefill_bytes = from->prefill_bytes;
     request.on_text = take_text;
     request.on_token = take_token;
@@ -193,6 +200,9 @@ static void tend_slots(scheduler *self) {
         each->state.generated = job_generated(running);
         self->figures.longest = MAX(self->figures.longest, length);
         report_progress(each);
+        if (each->working->of->reports_timings) {
+            each->working->latest = usage_of(running);
+        }
         if (each->running->finish != REINS_RUNNING || is_unwanted(self, each->working)) {
             vacate(self, each);
         } else if (each->working->of->unread.items.count > 0) {
@@ -364,6 +374,9 @@ bool scheduler_collect(order *from, feed *out, int ms) {
     }
     feed taken = from->unread;
     from->unread = *out;
+    for (size_t i = 0; from->reports_timings && i < from->tasks.count; i++) {
+        from->tasks.at[i].so_far = from->tasks.at[i].latest;
+    }
     pthread_mutex_unlock(&from->at->lock);
     *out = taken;
     return true;

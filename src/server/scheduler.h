@@ -15,6 +15,7 @@
 #include "server/outcome.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 /* A reader that falls this far behind loses its generation. */
 enum { UNREAD_BYTES_MAX = 16 << 20 };
@@ -24,21 +25,27 @@ typedef struct order order;
 /* One generation of a request. */
 typedef struct task {
     const token_list *prompt;
+    media_list media;
     int32_t prefill_bytes;
     double seed;
-    outcome outcome; /* from its FED_END on */
+    outcome outcome;     /* from its FED_END on */
+    usage_totals so_far; /* as of the last scheduler_collect, if the order `reports_timings` */
 
     /* The rest is for scheduler.c. */
     order *of;
     struct task *next; /* in the queue */
     int32_t reported;  /* tokens of the prompt */
+    usage_totals latest;
 } task;
 
 /* What a request asks of the engine. All that it points to must last until it is withdrawn. */
 struct order {
     job_request request; /* but for the prompt and the sinks */
     ARRAY(task) tasks;
-    bool traces, reports_progress;
+    bool traces, reports_progress, reports_timings;
+
+    /* Any thread may set it. The tasks then end with REINS_FINISH_LENGTH, and what they have. */
+    atomic_bool is_cut_short;
 
     /* The rest is for scheduler.c. */
     struct scheduler *at; /* NULL unless it was submitted */

@@ -34,13 +34,19 @@ struct server {
     atomic_bool has_slot_action[SLOTS_MAX];
     atomic_llong answered[STATUS_LIMIT]; /* by status */
 
-    pthread_mutex_t lock;  /* guards the next two */
-    json_t *named_fields;  /* its keys are the unknown fields that have been logged */
-    adapter_scales scales; /* for requests that give none */
+    pthread_mutex_t lock;           /* guards the rest */
+    json_t *named_fields;           /* its keys are the unknown fields that have been logged */
+    adapter_scales scales;          /* for requests that give none */
+    struct keyed_generation *keyed; /* the newest first */
 };
 
 static inline const char *server_model_name(const server *self) {
     return json_string_value(json_array_get(self->names, 0));
+}
+
+/* A new string of that name, or with a preset NAME:preset. */
+static inline json_t *server_model_id(const server *self, const char *preset) {
+    return json_sprintf("%s%s%s", server_model_name(self), preset ? ":" : "", preset ? preset : "");
 }
 
 /* Logs, once, that the model won't make the shifts that these options ask for. */

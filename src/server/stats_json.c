@@ -33,8 +33,7 @@ json_t *progress_json(const completion *self, const choice_output *from, const f
                      (json_int_t)(clock_ms() - self->http->began));
 }
 
-json_t *timings_json(const outcome *ended) {
-    usage_totals used = ended->usage;
+json_t *timings_json(usage_totals used) {
     double prompt = (double)used.prompt;
     double generated = (double)used.generated;
     return json_pack("{sI sI sf sf sf sI sf sf sf sI sI sI sf}", "cache_n", (json_int_t)used.cached,
@@ -46,6 +45,15 @@ json_t *timings_json(const outcome *ended) {
                      "predicted_per_second", ratio_of(1e3 * generated, used.generate_ms), "draft_n",
                      (json_int_t)used.drafted, "draft_n_accepted", (json_int_t)used.accepted,
                      "rewind_n", (json_int_t)used.rewinds, "control_ms", used.control_ms);
+}
+
+json_t *with_timings_so_far(const completion *self, const choice_output *from, json_t *event) {
+    if (self->order.reports_timings) {
+        usage_totals used = from->task->so_far;
+        used.generated = from->released;
+        json_object_set_new(event, "timings", timings_json(used));
+    }
+    return event;
 }
 
 /* A prompt counts once, however many choices it has. */

@@ -11,8 +11,14 @@ json_t *token_logprobs_json(const completion *self, reins_token token, slice tex
 
 json_t *progress_json(const completion *self, const choice_output *from, const fed_item *item);
 
-/* Of generations that have ended: llama-server's `timings` and OpenAI's `usage`. */
-json_t *timings_json(const outcome *ended);
+/* llama-server's `timings`. */
+json_t *timings_json(usage_totals used);
+
+/* Adds those so far to an event, if the request asked for `timings_per_token`. Returns the event.
+ */
+json_t *with_timings_so_far(const completion *self, const choice_output *from, json_t *event);
+
+/* OpenAI's `usage`, of generations that have ended. */
 json_t *usage_json(const completion *self);
 
 #endif

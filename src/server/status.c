@@ -11,11 +11,6 @@ reins_status route_health(http_request *self, reins_error *error) {
                : http_request_send(self, json_pack("{ss}", "status", "ok"), error);
 }
 
-/* The model's name, or with a preset NAME:preset. */
-static json_t *id_of(const server *at, const char *preset) {
-    return json_sprintf("%s%s%s", server_model_name(at), preset ? ":" : "", preset ? preset : "");
-}
-
 static json_t *model_of(const server *at, const char *preset) {
     const backend *model = at->setup.model;
     const model_facts *facts = &model->facts;
@@ -25,32 +20,35 @@ static json_t *model_of(const server *at, const char *preset) {
         (json_int_t)facts->trained_context, "n_embd", (json_int_t)facts->width, "n_params",
         (json_int_t)facts->parameters, "size", (json_int_t)facts->bytes, "ftype", facts->file_type);
     bool has_aliases = at->setup.defaults->given[OPT_alias] && !preset;
-    return json_pack("{so so s[] ss sI ss so s{s[s] s[s]}}", "id", id_of(at, preset), "aliases",
-                     has_aliases ? json_deep_copy(at->names) : json_array(), "tags", "object",
-                     "model", "created", at->started, "owned_by", "reins", "meta", meta,
-                     "architecture", "input_modalities", "text", "output_modalities", "text");
+    return json_pack("{so so s[] ss sI ss so s{s[s s*] s[s]}}", "id", server_model_id(at, preset),
+                     "aliases", has_aliases ? json_deep_copy(at->names) : json_array(), "tags",
+                     "object", "model", "created", at->started, "owned_by", "reins", "meta", meta,
+                     "architecture", "input_modalities", "text", model->read_image ? "image" : NULL,
+                     "output_modalities", "text");
 }
 
 /* llama-server gives Ollama's list beside OpenAI's. */
-static json_t *as_ollama_lists_it(json_t *name) {
+static json_t *as_ollama_lists_it(const server *at, const char *preset) {
+    json_t *name = server_model_id(at, preset);
     json_t *details =
         json_pack("{ss ss ss s[s] ss ss}", "parent_model", "", "format", "gguf", "family", "",
                   "families", "", "parameter_size", "", "quantization_level", "");
-    return json_pack("{sO so ss ss ss ss ss s[s] s[s] ss so}", "name", name, "model", name,
+    return json_pack("{sO so ss ss ss ss ss s[s] s[s s*] ss so}", "name", name, "model", name,
                      "modified_at", "", "size", "", "digest", "", "type", "model", "description",
-                     "", "tags", "", "capabilities", "completion", "parameters", "", "details",
+                     "", "tags", "", "capabilities", "completion",
+                     at->setup.model->read_image ? "multimodal" : NULL, "parameters", "", "details",
                      details);
 }
 
 reins_status route_models(http_request *self, reins_error *error) {
     const server *at = self->server;
     json_t *data = json_pack("[o]", model_of(at, NULL));
-    json_t *models = json_pack("[o]", as_ollama_lists_it(id_of(at, NULL)));
+    json_t *models = json_pack("[o]", as_ollama_lists_it(at, NULL));
     const char *preset;
     json_t *text;
     json_object_foreach(at->presets, preset, text) {
         json_array_append_new(data, model_of(at, preset));
-        json_array_append_new(models, as_ollama_lists_it(id_of(at, preset)));
+        json_array_append_new(models, as_ollama_lists_it(at, preset));
     }
     return http_request_send(
         self, json_pack("{ss so so}", "object", "list", "data", data, "models", models), error);
@@ -80,14 +78,15 @@ reins_status route_props(http_request *self, reins_error *error) {
                                  settings_of_numbers(defaults->number, order_of_options(defaults)),
                                  "n_ctx", model->context_size);
     json_t *props = json_pack(
-        "{so si ss so ss s{sb sb sb} sb sb sb so so so so ss sb sb}", "default_generation_settings",
-        settings, "total_slots", model->sequence_count, "model_alias", server_model_name(at),
-        "model_path", json_of_bytes(slice_of(at->setup.model_path)), "model_ftype",
-        model->facts.file_type, "modalities", "vision", false, "video", false, "audio", false,
-        "endpoint_slots", options_on(defaults, OPT_slots), "endpoint_props", false,
-        "endpoint_metrics", options_on(defaults, OPT_metrics), "chat_template",
-        json_of_bytes(template_profile_source(at->planner.profile)), "chat_template_caps",
-        template_profile_abilities(at->planner.profile), "bos_token",
+        "{so si ss so ss s{sb sb sb} ss sb sb sb so so so so ss sb sb}",
+        "default_generation_settings", settings, "total_slots", model->sequence_count,
+        "model_alias", server_model_name(at), "model_path",
+        json_of_bytes(slice_of(at->setup.model_path)), "model_ftype", model->facts.file_type,
+        "modalities", "vision", model->read_image != NULL, "video", false, "audio", false,
+        "media_marker", MEDIA_MARKER, "endpoint_slots", options_on(defaults, OPT_slots),
+        "endpoint_props", false, "endpoint_metrics", options_on(defaults, OPT_metrics),
+        "chat_template", json_of_bytes(template_profile_source(at->planner.profile)),
+        "chat_template_caps", template_profile_abilities(at->planner.profile), "bos_token",
         json_of_bytes(model->chat.bos), "eos_token", json_of_bytes(model->chat.eos), "build_info",
         SERVER_BUILD, "is_sleeping", false, "reproducible", model->is_reproducible);
     return http_request_send(self, props, error);

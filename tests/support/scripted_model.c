@@ -75,6 +75,26 @@ static reins_status decode_media(backend *table, const media_span *span, int32_t
     return REINS_OK;
 }
 
+/* A position for each 8 pixels of width, between two brackets. */
+static reins_status read_image(backend *table, image_pixels image, input_sequence *prompt,
+                               reins_error *error) {
+    (void)table;
+    (void)error;
+    must(image.rgb.size == (size_t)3 * image.width * image.height);
+    media_span span = {.positions = (int32_t)(image.width + 7) / 8, .data = malloc(1)};
+    span.cells = span.positions * CELLS_PER_MEDIA_POSITION;
+    for (size_t i = 0; i < image.rgb.size; i++) {
+        span.hash = (span.hash * 31 + (uint8_t)image.rgb.bytes[i]) % 1000003;
+    }
+    must(span.data && array_push(&prompt->cells, '[') && sequence_add_media(prompt, span) &&
+         array_push(&prompt->cells, ']'));
+    return REINS_OK;
+}
+
+static void free_media(const void *data) {
+    free((void *)data);
+}
+
 static const float *logits_of(backend *table, int32_t index) {
     const scripted_model *self = model_of(table);
     must(index >= 0 && (size_t)index < self->row_of.count && self->row_of.at[index] >= 0);
@@ -217,7 +237,10 @@ scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logit
         .token_cost = 0.1F,
         .tokenize = tokenize,
         .decode = decode,
+        .read_image = read_image,
+        .free_media = free_media,
         .decode_media = decode_media,
+        .infill = {true, '<', '>', '=', REINS_NO_TOKEN, REINS_NO_TOKEN, REINS_NO_TOKEN},
         .logits = logits_of,
         .truncate = truncate_to,
         .save = save,

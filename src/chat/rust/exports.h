@@ -47,4 +47,11 @@ void validator_free(validator *self);
  * more. */
 bool regex_respell(slice regex, char quote, bool is_python, const rust_reply *reply);
 
+/* ---- Images ---- */
+
+/* Decodes an image file, or its base64. Either sets `size` to the width and height and then calls
+ * `text` with three bytes for each pixel, or calls `fault`. */
+void picture_decode(slice data, bool is_base64, uint64_t pixels_max, uint32_t size[2],
+                    const rust_reply *reply);
+
 #endif

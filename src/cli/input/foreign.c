@@ -73,20 +73,22 @@ static const struct {
      "--webui? --no-webui --ui --no-ui --path= --webui-config= --ui-config= --webui-config-file= "
      "--ui-config-file= --webui-mcp-proxy --no-webui-mcp-proxy --ui-mcp-proxy --no-ui-mcp-proxy "
      "-ag --agent -no-ag --no-agent"},
-    {FOREIGN_IGNORED, "it bears only on images, audio, video, embeddings, infill or several models",
-     "--mmproj-auto --no-mmproj --no-mmproj-auto --mmproj-offload --no-mmproj-offload "
-     "--image-min-tokens= --image-max-tokens= --media-path= --tts-use-guide-tokens --pooling= "
-     "--embd-normalize= --spm-infill --models-max= --models-autoload --no-models-autoload "
-     "-mmdev= --mmproj-device= --mtmd-batch-max-tokens= --video-fps= --video-timestamp-interval= "
-     "--video-ffmpeg-dir="},
+    {FOREIGN_IGNORED, "it bears only on audio, video, embeddings or several models",
+     "--tts-use-guide-tokens --pooling= --embd-normalize= --models-max= --models-autoload "
+     "--no-models-autoload --video-fps= --video-timestamp-interval= --video-ffmpeg-dir="},
+    {FOREIGN_IGNORED, "images come inside the request; the server opens no file or URL",
+     "--media-path="},
+    {FOREIGN_IGNORED, "libmtmd's default is used; see --no-mmproj-offload",
+     "-mmdev= --mmproj-device= --mtmd-batch-max-tokens="},
 
     {FOREIGN_REFUSED, "Reins has no TLS; put a reverse proxy in front of it",
      "--ssl-key-file= --ssl-cert-file="},
     {FOREIGN_REFUSED, "Reins generates text, and computes no embeddings or rankings",
      "--embedding --embeddings --rerank --reranking"},
-    {FOREIGN_REFUSED, "Reins reads and writes text only",
-     "-mm= --mmproj= -mmu= --mmproj-url= -mv= --model-vocoder= -hfv= -hfrv= --hf-repo-v= -hffv= "
-     "--hf-file-v="},
+    {FOREIGN_REFUSED, "Reins writes text only",
+     "-mv= --model-vocoder= -hfv= -hfrv= --hf-repo-v= -hffv= --hf-file-v="},
+    {FOREIGN_REFUSED, "name the projector with --mmproj FILE or --mmproj OWNER/REPO:FILE",
+     "-mmu= --mmproj-url="},
     {FOREIGN_REFUSED, "Reins applies no control vectors",
      "--control-vector= --control-vector-scaled= --control-vector-layer-range="},
     {FOREIGN_REFUSED, "libllama uses as many experts as the model says; see --override-kv",

@@ -9,7 +9,8 @@
 typedef struct {
     answerer *writer;
     chat_request *request;
-    size_t fixed; /* the system messages, which come first */
+    image_files *images; /* go into the first message; NULL once that is answered */
+    size_t fixed;        /* the system messages, which come first */
 } chat;
 
 /* Not the invocation's `interrupted`: that cuts a forward pass short, and loses the prompt cache.
@@ -27,7 +28,7 @@ static bool is_signalled(void *call) {
 static reins_status plan_turn(chat *self, size_t *length, reins_error *error) {
     session *loaded = &self->writer->loaded;
     TRY(session_plan(loaded, self->writer->call, (plan_request){.chat = self->request}, error));
-    *length = loaded->plan.prompts.tokens.at[0].count;
+    *length = loaded->plan.prompts.all.at[0].cells.count;
     return REINS_OK;
 }
 
@@ -61,12 +62,15 @@ static reins_status make_room(chat *self, reins_error *error) {
 }
 
 static reins_status answer(chat *self, slice text, bool *is_answered, reins_error *error) {
+    TRY(self->images ? image_files_put_in(self->images, &self->request->images, &text, error)
+                     : REINS_OK);
     TRY(chat_add_text(self->request, "user", text, error));
     TRY(make_room(self, error));
     TRY(prompt_show(&self->writer->loaded.plan, self->writer->call->options, error));
     size_t asked = self->request->messages.count;
     reins_status status = answerer_write(self->writer, true, self->request, error);
     *is_answered = self->request->messages.count > asked;
+    self->images = *is_answered ? NULL : self->images;
     return status;
 }
 
@@ -113,8 +117,10 @@ static reins_status converse(chat *self, line_editor *editor, reins_error *error
     return REINS_OK;
 }
 
-reins_status chat_on_terminal(answerer *writer, chat_request *request, reins_error *error) {
-    chat self = {.writer = writer, .request = request, .fixed = request->messages.count};
+reins_status chat_on_terminal(answerer *writer, chat_request *request, image_files *images,
+                              reins_error *error) {
+    chat self = {
+        .writer = writer, .request = request, .images = images, .fixed = request->messages.count};
     /* Plans a greeting first, so that a mistake in the options shows before anything is typed. */
     TRY(chat_add_text(request, "user", slice_of("Hello."), error));
     TRY(answerer_prepare(writer, (plan_request){.chat = request, .skips = SKIP_TOKENS}, error));

@@ -101,14 +101,15 @@ static reins_status show(slice text, const token_list *tokens, reins_error *erro
 }
 
 reins_status prompt_show(const plan *made, const reins_options *options, reins_error *error) {
-    const token_list *tokens = &made->prompts.tokens.at[0];
+    const input_sequence *prompt = &made->prompts.all.at[0];
+    const token_list *tokens = &prompt->cells;
     if (!options_on(options, OPT_verbose_prompt)) {
         return REINS_OK;
     }
-    if (made->is_chat) {
+    if (made->is_chat && prompt->media.count == 0) {
         return show((slice){made->chat.text.at, made->chat.text.count}, tokens, error);
     }
-    if (options->given[OPT_prompt]) {
+    if (options->given[OPT_prompt] && prompt->media.count == 0) {
         return show(options_slice(options, OPT_prompt), tokens, error);
     }
     json_t *spelled = prompts_spell(made->planner->model->vocab, tokens);

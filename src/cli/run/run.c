@@ -13,6 +13,7 @@ typedef struct {
     answerer writer;
     prompt_source source;
     chat_request chat;
+    image_files images; /* in the chat's list, even for a raw prompt */
 } run;
 
 static bool is_file(const char *path, const struct stat *file) {
@@ -67,6 +68,8 @@ static reins_status answer_raw(run *self, reins_error *error) {
         options->number[OPT_special] =
             !options->given[OPT_special] || options_on(options, OPT_special);
         request.text = options_slice(options, OPT_prompt);
+        request.images = &self->chat.images;
+        TRY(image_files_put_in(&self->images, request.images, &request.text, error));
     } else {
         TRY(preset_read_prompt(&call->preset, &request, error));
     }
@@ -80,10 +83,12 @@ static reins_status answer_chat(run *self, reins_error *error) {
     TRY(planner_load_template(with, call->options, error));
     chat_flags_warn(with->profile, call->options);
     if (self->source == PROMPT_TYPED) {
-        return chat_on_terminal(&self->writer, &self->chat, error);
+        return chat_on_terminal(&self->writer, &self->chat, &self->images, error);
     }
     if (self->source == PROMPT_GIVEN) {
-        TRY(chat_add_text(&self->chat, "user", options_slice(call->options, OPT_prompt), error));
+        slice text = options_slice(call->options, OPT_prompt);
+        TRY(image_files_put_in(&self->images, &self->chat.images, &text, error));
+        TRY(chat_add_text(&self->chat, "user", text, error));
     }
     return answer_once(self, (plan_request){.chat = &self->chat}, error);
 }
@@ -106,8 +111,15 @@ static reins_status generate(run *self, reins_error *error) {
     TRY(preset_load(&call->preset, options, stderr, error));
     TRY(grammar_source_read(&loaded->grammar, call, error));
     TRY(prompt_read(call, &self->source, error));
+    if (options->given[OPT_image] && self->source != PROMPT_GIVEN && self->source != PROMPT_TYPED) {
+        return error_input(error, "--image needs a prompt of yours; a preset's has its own images");
+    }
+    TRY(image_files_read(&self->images, options, &self->chat.images, error));
     loaded->is_for_chat = self->source == PROMPT_TYPED;
     TRY(session_load(loaded, call, false, error));
+    if (options->given[OPT_image] && !loaded->model->read_image) {
+        return error_input(error, "--image needs the model's projector: give it with --mmproj");
+    }
     if (!options_on(options, OPT_raw) && template_source(options, loaded->model).size == 0) {
         do_without_template(self);
     }
@@ -119,5 +131,6 @@ reins_status command_run(invocation *call, reins_error *error) {
     reins_status status = generate(&self, error);
     chat_request_free(&self.chat);
     answerer_free(&self.writer);
+    image_files_free(&self.images);
     return status;
 }

@@ -1,4 +1,4 @@
-/* What is wrong with a GGUF file, in a user's terms. `kind` is "model" or "LoRA adapter". */
+/* What is wrong with a GGUF file, in a user's terms. `kind` is a word such as "model". */
 #ifndef REINS_LLAMA_GGUF_FILE_H
 #define REINS_LLAMA_GGUF_FILE_H
 

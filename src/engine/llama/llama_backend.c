@@ -8,6 +8,7 @@
 #include "engine/llama/context_size.h"
 #include "engine/llama/log.h"
 #include "engine/llama/origin.h"
+#include "engine/llama/projector.h"
 #include "engine/llama/reproducible.h"
 #include "engine/llama/rewinding.h"
 #include "engine/llama/transfer.h"
@@ -104,6 +105,7 @@ static void close_backend(backend *self) {
     padded_passes_free(&state->passes);
     free(state->shared_cells);
     checkpoints_free(&state->checkpoints);
+    projector_close(state);
     llama_free(state->context);
     adapters_free(&state->adapters);
     reins_vocab_free(state->vocab);
@@ -114,6 +116,18 @@ static void close_backend(backend *self) {
 
 static slice text_of(const text_tokenizer *tokenizer, llama_token token) {
     return token == LLAMA_TOKEN_NULL ? slice_of("") : pieces_text(&tokenizer->table, token);
+}
+
+static infill_tokens infill_tokens_of(const struct llama_vocab *vocab) {
+    _Static_assert(LLAMA_TOKEN_NULL == REINS_NO_TOKEN, "libllama's ids are taken as they are");
+    infill_tokens found = {.prefix = llama_vocab_fim_pre(vocab),
+                           .suffix = llama_vocab_fim_suf(vocab),
+                           .middle = llama_vocab_fim_mid(vocab),
+                           .bos = llama_vocab_bos(vocab),
+                           .repository = llama_vocab_fim_rep(vocab),
+                           .file = llama_vocab_fim_sep(vocab)};
+    found.exist = found.prefix >= 0 && found.suffix >= 0 && found.middle >= 0;
+    return found;
 }
 
 static void describe(backend_state *state) {
@@ -134,7 +148,11 @@ static void describe(backend_state *state) {
     /* The description is the architecture, the size and then the file type. */
     char description[128];
     llama_model_desc(model, description, sizeof description);
-    (void)sscanf(description, "%*s %*s %63[^\n]", state->table.facts.file_type);
+    (void)sscanf(description, "%63s %*s %63[^\n]", state->table.facts.architecture,
+                 state->table.facts.file_type);
+    state->table.adds_bos =
+        llama_vocab_get_add_bos(tokenizer->vocab) && state->table.chat.bos.size > 0;
+    state->table.infill = infill_tokens_of(tokenizer->vocab);
 }
 
 static reins_status open_vocabulary(backend_state *state, const llama_backend_request *request,
@@ -206,6 +224,18 @@ static reins_status describe_reuse(backend_state *state, const llama_backend_req
     return options->given[OPT_slot_save_path] ? origin_find(state, request, error) : REINS_OK;
 }
 
+static reins_status open_projector(backend_state *state, const llama_backend_request *request,
+                                   const struct llama_context_params *params, reins_error *error) {
+    reins_status status = request->projector_path ? projector_open(state, request->projector_path,
+                                                                   request->options, params, error)
+                                                  : REINS_OK;
+    if (status != REINS_OK && request->can_lack_projector) {
+        log_note("warning: going on without images: %s", error->message);
+        return REINS_OK;
+    }
+    return status;
+}
+
 static reins_status open_whole(backend_state *state, const llama_backend_request *request,
                                reins_error *error) {
     struct llama_context_params params;
@@ -215,6 +245,7 @@ static reins_status open_whole(backend_state *state, const llama_backend_request
         TRY(reproducible_choose_kernels() ? REINS_OK : error_memory(error));
         reproducible_adapt_context(&state->model, &params);
     }
+    TRY(open_projector(state, request, &params, error));
     TRY(adapters_load(&state->adapters, state->model.llama, request->options, error));
     state->table.sequence_count = (int32_t)params.n_seq_max;
     state->is_unified = params.kv_unified;

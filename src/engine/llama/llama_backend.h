@@ -8,7 +8,9 @@
 
 typedef struct {
     const char *path;             /* a GGUF file, or the first of a split one */
-    const reins_options *options; /* `verbose`, and the groups Model, Loading, Speculation */
+    const reins_options *options; /* `verbose`, and those that bear on loading */
+    const char *projector_path;   /* may be NULL */
+    bool can_lack_projector;      /* one that doesn't load gets a note, and is left out */
     bool vocab_only;              /* no weights and no context: only `vocab` and `tokenize` work */
     bool is_draft;                /* it writes drafts for a model that is already open */
     bool is_served; /* prompts will come while others run, and be kept for later ones */

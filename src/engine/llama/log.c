@@ -102,7 +102,7 @@ static void end_line(void) {
     }
 }
 
-static void receive(enum ggml_log_level level, const char *text, void *user) {
+void log_receive(enum ggml_log_level level, const char *text, void *user) {
     (void)user;
     if (level != GGML_LOG_LEVEL_CONT && level != pending.level) {
         end_line();
@@ -120,7 +120,7 @@ static void receive(enum ggml_log_level level, const char *text, void *user) {
 void log_start(void (*note)(const char *message), bool verbose) {
     sink.note = note;
     sink.verbose = verbose;
-    llama_log_set(receive, NULL);
+    llama_log_set(log_receive, NULL);
 }
 
 void log_divert(void (*reader)(const char *line, void *user), void *user) {

@@ -5,10 +5,14 @@
 
 #include "core/error.h"
 
+#include <ggml.h>
 #include <stdbool.h>
 
 /* `note` may be NULL. */
 void log_start(void (*note)(const char *message), bool verbose);
+
+/* The callback that libllama gets, for libmtmd too. */
+void log_receive(enum ggml_log_level level, const char *text, void *user);
 
 PRINTF_LIKE(1, 2) void log_note(const char *format, ...);
 

@@ -15,6 +15,8 @@ typedef struct {
     text_tokenizer tokenizer;
     reins_vocab *vocab;
     adapter_set adapters;
+    struct mtmd_context *projector; /* NULL without one */
+    uint64_t image_seed; /* of their hashes; secret, so nobody can forge another's cached image */
     struct llama_context *context; /* NULL with only the vocabulary */
     bool is_unified;               /* one cache holds all sequences */
     struct llama_batch batch;

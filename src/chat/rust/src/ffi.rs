@@ -10,7 +10,7 @@ use std::{ptr, slice, thread};
 use crate::arguments::invalid;
 use crate::template::{Fault, Template};
 use crate::validator::Validator;
-use crate::{limits, spelling};
+use crate::{limits, picture, spelling};
 
 #[repr(C)]
 pub struct Slice {
@@ -157,5 +157,27 @@ pub unsafe extern "C" fn regex_respell(
             unsafe { (reply.fault)(reply.user, 0, Slice::of(message.as_bytes())) };
             false
         }
+    }
+}
+
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn picture_decode(
+    data: Slice,
+    is_base64: bool,
+    pixels_max: u64,
+    size: &mut [u32; 2],
+    reply: &Reply,
+) {
+    let data = unsafe { data.to_vec() };
+    let decoded = catch_unwind(|| match is_base64 {
+        true => picture::decode(&picture::from_base64(&data)?, pixels_max),
+        false => picture::decode(&data, pixels_max),
+    });
+    match decoded.unwrap_or_else(|_| Err("the decoder failed on it".into())) {
+        Ok(image) => {
+            *size = image.dimensions().into();
+            unsafe { (reply.text)(reply.user, Slice::of(image.as_raw())) }
+        }
+        Err(message) => unsafe { (reply.fault)(reply.user, 0, Slice::of(message.as_bytes())) },
     }
 }

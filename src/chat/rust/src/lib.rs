@@ -2,7 +2,7 @@
 //! copy of the standard library.
 //!
 //! Most modules make minijinja behave as Jinja2 does under `transformers`. `validator` and
-//! `spelling` serve JSON schemas. `ffi` offers it all to C.
+//! `spelling` serve JSON schemas, and `picture` decodes images. `ffi` offers it all to C.
 
 mod arguments;
 mod builtins;
@@ -12,6 +12,7 @@ mod json;
 mod limits;
 mod methods;
 mod namespace;
+mod picture;
 mod print;
 mod source;
 mod spelling;
