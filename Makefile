@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 CLANG ?= clang
 export LLAMA_DIR
 
-.PHONY: build model run install wheel test test-lock lock test-transformers test-llama-cpp test-vllm \
+.PHONY: build model vision-model test-codex run install wheel test test-lock lock test-transformers test-llama-cpp test-vllm \
     test-browser test-sillytavern simulate sanitize soak fuzz neon lint format bench bench-speculation \
     bench-serve bench-conversation bench-playground bench-phrases bench-python evaluate docs \
     check-conversion check-reproducible check-schemas check-sentences check-rules clean
@@ -23,7 +23,11 @@ run: build model
 install: build
 	sh setup/cmake.sh cmake --install "$(BUILD)" $(if $(PREFIX),--prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))")
 
-test: build model
+# If the hub refuses it, its one test is skipped.
+vision-model: build
+	@sh setup/convert.sh "$(BUILD)" HuggingFaceTB/SmolVLM-256M-Instruct || test $$? -eq 2
+
+test: build model vision-model
 	@sh setup/venv.sh venv
 	sh setup/cmake.sh ctest --test-dir "$(BUILD)" --output-on-failure --parallel 2
 	REINS_BUILD="$$(cd "$(BUILD)" && pwd)" && export REINS_BUILD && \
@@ -50,8 +54,13 @@ test-browser: build model
 	CHROMIUM="$$(sh setup/browser.sh)" && export CHROMIUM && \
 	    REINS="$(BUILD)/reins" .deps/browser/bin/python -m pytest tests/browser/test_playground*.py
 
+test-codex: build
+	@sh setup/venv.sh venv
+	@sh setup/npm.sh codex @openai/codex@0.177.3
+	REINS_BUILD="$$(cd "$(BUILD)" && pwd)" .deps/venv/bin/python -m pytest tests/agents
+
 test-sillytavern: build model
-	@sh setup/sillytavern.sh
+	@sh setup/npm.sh sillytavern sillytavern@1.19.0
 	CHROMIUM="$$(sh setup/browser.sh)" && export CHROMIUM && \
 	    REINS="$(BUILD)/reins" .deps/browser/bin/python -m pytest tests/browser/test_sillytavern.py
 

@@ -14,7 +14,7 @@
 
 #define OLLAMA_FIELDS                                                                              \
     COMPLETION_FIELDS                                                                              \
-        "options format think keep_alive truncate logprobs top_logprobs num_predict num_keep "
+    "options format think keep_alive truncate logprobs top_logprobs num_predict num_keep "
 
 typedef struct {
     message_builder builder;

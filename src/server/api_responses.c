@@ -203,6 +203,19 @@ static void begin_item(completion *self, const reply_block *block) {
     }
 }
 
+/* A new array of the last entries, which spell the text. Tags that no event shows come before. */
+static json_t *logprobs_of(const json_t *entries, slice text) {
+    size_t first = json_array_size(entries);
+    for (size_t size = 0; first > 0 && size < text.size;) {
+        size += json_string_length(member_of(json_array_get(entries, --first), "token"));
+    }
+    json_t *kept = json_array();
+    for (size_t i = first; i < json_array_size(entries); i++) {
+        json_array_append(kept, json_array_get(entries, i));
+    }
+    return kept;
+}
+
 static void add_to_item(completion *self, const reply_block *block, slice text) {
     static const char *const types[] = {[BLOCK_REASONING] = "response.reasoning_text.delta",
                                         [BLOCK_TEXT] = "response.output_text.delta",
@@ -210,7 +223,7 @@ static void add_to_item(completion *self, const reply_block *block, slice text) 
     responses_state *state = state_of(self);
     json_t *logprobs = NULL;
     if (block->kind == BLOCK_TEXT) {
-        logprobs = json_copy(state->fresh_logprobs);
+        logprobs = logprobs_of(state->fresh_logprobs, text);
         completion_require(self, json_array_extend(state->logprobs, logprobs) == 0);
         json_array_clear(state->fresh_logprobs);
     }

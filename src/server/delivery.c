@@ -7,7 +7,7 @@
 #include "server/stats_json.h"
 
 /* A connection with nothing to send is checked this often, and gets a keep-alive less often. */
-enum { WATCH_MS = 100, WATCHES_PER_KEEP_ALIVE = 20 };
+enum { WATCH_MS = 100, KEEP_ALIVE_MS = 2000 };
 
 static bool has_failed(const completion *self) {
     return self->error.status != REINS_OK;
@@ -238,13 +238,13 @@ static bool stream_more(void *user, buffer *out) {
         self->format->open(self, &self->choices.at[i]);
     }
     self->is_open = true;
-    for (int watches = 1; out->count == 0 && !self->is_closed; watches++) {
+    for (double since = clock_ms(); out->count == 0 && !self->is_closed;) {
         if (!take_feed(self)) {
             return false;
         }
         if (!is_running(self)) {
             close_stream(self);
-        } else if (out->count == 0 && watches == WATCHES_PER_KEEP_ALIVE) {
+        } else if (out->count == 0 && clock_ms() - since >= KEEP_ALIVE_MS) {
             keep_alive(self);
         }
     }

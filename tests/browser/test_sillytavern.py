@@ -1,7 +1,8 @@
-"""The real SillyTavern, as setup/sillytavern.sh installs it, chats through `reins serve`."""
+"""The real SillyTavern, as `make test-sillytavern` installs it, chats through `reins serve`."""
 
 import json
 import os
+import re
 import select
 import socket
 import subprocess
@@ -76,11 +77,11 @@ def tavern(tmp_path):
         assert not select.select([proxy], [], [], 0)[0], "SillyTavern called another host"
 
 
-def connect(page, url):
+def connect(page, url, kind):
     page.click("#sys-settings-button .drawer-toggle")
-    page.select_option("#textgen_type", "llamacpp")
-    page.fill("#llamacpp_api_url_text", url)
-    page.fill("#api_key_llamacpp", KEY)
+    page.select_option("#textgen_type", kind)
+    page.fill(f"#{kind}_api_url_text", url)
+    page.fill(f"#api_key_{kind}", KEY)
     page.check("#context_size_derived")
     with page.expect_response("**/text-completions/props"):
         page.click("#api_button_textgenerationwebui")
@@ -109,16 +110,17 @@ def server():
         yield running
 
 
-def test_a_chat_with_banned_strings(page, tavern, server):
+@pytest.mark.parametrize("kind", ["llamacpp", "koboldcpp"])
+def test_a_chat_with_banned_strings(page, tavern, server, kind):
     page.goto(tavern)
     page.wait_for_selector(".welcomePanel")
-    connect(page, server.url)
+    connect(page, server.url, kind)
     expect(page.locator("#textgenerationwebui_api .online_status_text")).to_have_text("small")
     expect(page.locator("#max_context")).to_have_value(str(CONTEXT))
 
     page.fill("#send_textarea", QUESTION)
     sent, free = generate(page, "#send_but")
-    assert (sent["api_type"], sent["stream"], sent["banned_strings"]) == ("llamacpp", True, [])
+    assert (sent["api_type"], sent["stream"], sent["banned_strings"]) == (kind, True, [])
     assert PHRASE in free
 
     ban(page, PHRASE)
@@ -130,3 +132,61 @@ def test_a_chat_with_banned_strings(page, tavern, server):
     before = free[: free.index(PHRASE)].rstrip()
     assert banned.startswith(before)
     assert banned != before
+
+
+def stop_a_long_reply(page, server):
+    """Returns the server's log line for the reply."""
+    page.fill("#send_textarea", "Count from 1 to 300, with commas.")
+    page.click("#send_but")
+    expect(page.locator(".last_mes[is_user=false] .mes_text")).to_contain_text(
+        re.compile(r"(\w+\W+){3}")
+    )
+    page.click("#mes_stop")
+    page.wait_for_selector("body:not([data-generating])")
+    assert page.inner_text(".last_mes .mes_text")
+    expect(page.locator(".toast-error")).to_have_count(0)
+    return server.logged(r"POST (\S+) (\d+), .* generated (\d+)")
+
+
+def allow_long_replies(page):
+    page.evaluate("$('#amount_gen').val(600).trigger('input')")
+
+
+def test_the_stop_button_as_koboldcpp(page, tavern):
+    """Another client's reply goes on meanwhile, though SillyTavern's abort names no request."""
+    flags = ["-m", ROOT / ".deps/models/default.gguf", "-c", 4096, "--api-key", KEY]
+    other = {"prompt": "1, 2,", "n_predict": 2000, "ignore_eos": True}
+    with serve(os.environ.get("REINS", ROOT / "build/reins"), *flags) as server:
+        page.goto(tavern)
+        page.wait_for_selector(".welcomePanel")
+        connect(page, server.url, "koboldcpp")
+        allow_long_replies(page)
+        page.evaluate(
+            "$('#ban_eos_token_textgenerationwebui').prop('checked', true).trigger('input')"
+        )
+        events = server.stream("/completion", other, headers={"X-Api-Key": KEY})
+        next(events)
+        path, status, generated = stop_a_long_reply(page, server).groups()
+        assert (path, status, int(generated) < 600) == ("/v1/completions", "499", True)
+        server.logged("POST /api/extra/abort 200")
+        server.logged("POST /api/extra/tokencount 200")
+        slots = server.get("/slots", headers={"X-Api-Key": KEY})
+        assert sum(slot["is_processing"] for slot in slots) == 1
+        events.close()
+
+
+def test_koboldai_classic(page, tavern):
+    """SillyTavern's other way to koboldcpp, which uses that API throughout, and has no key."""
+    flags = ["-m", ROOT / ".deps/models/default.gguf", "-a", "small", "-c", 4096, "--ignore-eos"]
+    with serve(os.environ.get("REINS", ROOT / "build/reins"), *flags) as server:
+        page.goto(tavern)
+        page.wait_for_selector(".welcomePanel")
+        page.click("#sys-settings-button .drawer-toggle")
+        page.select_option("#main_api", "kobold")
+        page.fill("#api_url_text", server.url + "/api")
+        page.click("#api_button")
+        expect(page.locator("#kobold_api .online_status_text")).to_have_text("koboldcpp/small")
+        page.evaluate("$('#streaming_kobold').prop('checked', true).trigger('input')")
+        allow_long_replies(page)
+        path, status, generated = stop_a_long_reply(page, server).groups()
+        assert (path, status, int(generated) < 600) == ("/api/extra/generate/stream", "499", True)

@@ -11,6 +11,17 @@ from serving import launch
 
 CHAT = "/v1/chat/completions"
 
+# A template in Qwen's manner, with reasoning and calls.
+TOOL_TEMPLATE = (
+    "{% if tools %}<|im_start|>tools\n{{ tools | tojson }}<|im_end|>{% endif %}"
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n"
+    "{% if m.reasoning_content %}<think>{{ m.reasoning_content }}</think>{% endif %}{{ m.content }}"
+    "{% for call in m.tool_calls or [] %}<tool_call>\n{{ call.function | tojson }}\n</tool_call>"
+    "{% endfor %}<|im_end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n"
+    "{% if enable_thinking is false %}<think></think>{% endif %}{% endif %}"
+)
+
 # What would be a control token in the vocabulary that goes with a template.
 MARK = re.compile(
     r"<\|[^<>\s]+>|<[^<>\s]+\|>|<\uff5c[^<>\s]+\uff5c>|\[/?[A-Z_]{4,}\]"
@@ -40,8 +51,12 @@ class Replayer:
         self.server = server
         self.path = path
 
+    def wish(self, text):
+        """What the model is to want in its next reply."""
+        self.path.write_text(text, encoding="utf-8", newline="")
+
     def request(self, wish, route, body):
-        self.path.write_text(wish, encoding="utf-8", newline="")
+        self.wish(wish)
         return self.server.request(route, body)
 
     def chat(self, wish, messages="Hi", stream=False, **fields):
@@ -49,7 +64,7 @@ class Replayer:
         if isinstance(messages, str):
             messages = [{"role": "user", "content": messages}]
         body = {"messages": messages, "max_tokens": 3000, "seed": 1} | fields
-        self.path.write_text(wish, encoding="utf-8", newline="")
+        self.wish(wish)
         if not stream:
             choice = self.server.post(CHAT, body)["choices"][0]
             return choice["message"], choice["finish_reason"]
@@ -64,11 +79,11 @@ class Replayer:
 
 
 @contextlib.contextmanager
-def replaying(template=None, more_marks="", kind="plain"):
+def replaying(template=None, more_marks="", kind="plain", flags=()):
     marks = sorted(set(MARK.findall((template or "") + more_marks)))
     options = ["port=0", "parallel=1", *([f"chat_template={template}"] if template else [])]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "wish"
         env = {"REINS_WISH": str(path), "REINS_MARKS": "·".join(marks)}
-        with launch([PEER / "scripted_server", kind, *options], env) as server:
+        with launch([PEER / "scripted_server", kind, *options, *flags], env) as server:
             yield Replayer(server, path)

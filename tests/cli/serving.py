@@ -164,6 +164,27 @@ def serve(program, *flags, env=None):
     return launch([program, "serve", "--port", 0, *flags], env)
 
 
+@contextlib.contextmanager
+def serve_both(llama_server, program, *flags):
+    """llama-server and `reins serve`, with the same flags."""
+    port = free_port()
+    theirs = Client(f"http://127.0.0.1:{port}")
+
+    def is_up():
+        with contextlib.suppress(OSError):
+            return theirs.request("/health").status == 200
+
+    command = [llama_server, "--port", port, "--log-disable", *flags]
+    environment = os.environ | {"LLAMA_MEDIA_MARKER": "<__media__>"}
+    with subprocess.Popen(list(map(str, command)), env=environment) as peer:
+        try:
+            with serve(program, *flags) as ours:
+                wait_until(lambda: peer.poll() is not None or is_up(), "llama-server")
+                yield theirs, ours
+        finally:
+            peer.kill()
+
+
 def serve_scripted(kind="plain", **options):
     """tests/server/scripted_server.c. A prompt that starts with <slow> takes 10 ms a token."""
     words = (f"{name}={value}" for name, value in ({"port": 0, "parallel": 4} | options).items())

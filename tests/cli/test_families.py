@@ -7,6 +7,7 @@ import json
 import pytest
 from families import FAMILIES
 from replaying import calls_of, replaying
+from sdk_clients import Messages, Ollama, Responses, Turn
 
 PLACE = {
     "city": 'Bé "Old"\nTown\'s',
@@ -112,6 +113,18 @@ def test_a_tool_loop(model, stream):
         < prompt.index("Oslo")
         < prompt.index("Rain 10")
     )
+
+
+@pytest.mark.parametrize("client", [Responses, Messages, Ollama])
+def test_a_streamed_tool_loop_in_the_other_apis(model, client):
+    talk = client(model.replayer.server.url, "Is it wet?", TOOLS)
+    text, thought = model.reasoned("Hm.", QUESTION[1:], tools=TOOLS)
+    calls = [("weather", {"city": "Oslo", "days": 3}), ("time", {})][: 1 + model.family.several]
+    model.replayer.wish(text + model.family.calls(calls))
+    assert talk.ask(stream=True) == Turn("", thought or "", calls)
+    talk.give(["Rain", "Noon"][: len(calls)])
+    model.replayer.wish(text + model.family.answer_header + "It is wet.")
+    assert talk.ask(stream=True).text.endswith("It is wet.")
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -4,10 +4,10 @@ import contextlib
 import fnmatch
 import json
 import re
-import subprocess
 
 import pytest
-from serving import Client, free_port, serve, wait_until
+from apis import APIS
+from serving import Client, serve_both
 
 # With one thread, the logits don't depend on how many tokens are decoded together.
 FLAGS = ["-c", "512", "-np", "2", "-t", "1", "-a", "same", "--metrics", "--api-key", "key"]
@@ -30,7 +30,7 @@ ITS_OWN_SETTINGS = [
 ]
 ONLY_THE_PEER = [
     *(f"*.{at}.{name}:*" for at in ("params", "generation_settings") for name in ITS_OWN_SETTINGS),
-    *(f".{name}:*" for name in ("cors_proxy_enabled", "media_marker", "*ui", "*ui_settings")),
+    *(f".{name}:*" for name in ("cors_proxy_enabled", "*ui", "*ui_settings")),
     "*.params.stream:*",
     "*.params.lora:*",
     "*.next_token.#.has_new_line:*",
@@ -44,24 +44,11 @@ def ask(url, path, body=None, key="key"):
     return reply.status, reply.headers.get_content_type(), reply.text
 
 
-def is_up(url):
-    with contextlib.suppress(OSError):
-        return ask(url, "/health")[0] == 200
-
-
 @contextlib.contextmanager
 def both(llama_server, program, model):
     """The URLs of the peer and of Reins."""
-    port = free_port()
-    url = f"http://127.0.0.1:{port}"
-    command = [llama_server, "-m", model, "--port", str(port), "--log-disable", *FLAGS]
-    with subprocess.Popen(command) as peer:
-        try:
-            with serve(program, "-m", model, *FLAGS) as ours:
-                wait_until(lambda: peer.poll() is not None or is_up(url), "llama-server")
-                yield url, ours.url
-        finally:
-            peer.kill()
+    with serve_both(llama_server, program, "-m", model, *FLAGS) as servers:
+        yield [server.url for server in servers]
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +104,10 @@ GENERATIONS = [
     ("/v1/chat/completions", CHAT),
     ("/v1/chat/completions", CHAT | {"stream_options": {"include_usage": True}}),
     ("/chat/completions", CHAT | {"logprobs": True, "top_logprobs": 2, "n": 2}),
+    ("/v1/chat/completions", CHAT | {"timings_per_token": True}),
+    ("/completion", TEXT | {"timings_per_token": True}),
+    ("/v1/responses", {"input": "the cat", "max_output_tokens": 4, "temperature": 0}),
+    ("/v1/messages", CHAT),
 ]
 OTHERS = [
     ("/health", None),
@@ -130,6 +121,9 @@ OTHERS = [
     ("/completion", {}),
     ("/completion", TEXT | {"prompt": "q" * 600}),
     ("/v1/chat/completions", {}),
+    ("/v1/messages/count_tokens", CHAT),
+    ("/infill", {"input_prefix": "a", "input_suffix": "b"}),
+    ("/lora-adapters", None),
 ]
 
 
@@ -169,6 +163,7 @@ MIXED = "<|im_start|>Grüße, 東京 🙂\n"
         ("/detokenize", {"tokens": [1, 504, 2, 198]}),
         ("/detokenize", {"tokens": []}),
         ("/apply-template", CHAT),
+        ("/v1/messages/count_tokens", CHAT | {"system": "Be brief."}),
         (
             "/apply-template",
             {"messages": [*CHAT["messages"], {"role": "assistant", "content": "A"}]},
@@ -214,4 +209,15 @@ def test_greedy_text_is_the_same(real_pair, path, body, stream):
     body = body | {"temperature": 0, "max_tokens": 16, "stream": stream}
     theirs, ours = (outcome(ask(url, path, body)[2], stream) for url in real_pair)
     assert len(theirs[0]) > 4
+    assert ours == theirs
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("name", ["responses", "messages"])
+def test_greedy_text_is_the_same_in_the_other_apis(real_pair, name, stream):
+    fields = {"temperature": 0, "stream": stream, "headers": {"X-Api-Key": "key"}}
+    fields |= {"max_tokens": 16, "max_output_tokens": 16}
+    fields |= {"system": "Be brief.", "instructions": "Be brief."}
+    theirs, ours = (APIS[name].text(Client(url), "Name a city.", **fields) for url in real_pair)
+    assert len(theirs) > 4
     assert ours == theirs

@@ -472,6 +472,52 @@ def learned_positions():
     return model
 
 
+def infilling(markers):
+    """libllama knows these tokens by their names."""
+    return llama_with_more_tokens([f"<|{name}|>" for name in markers.split()], TokenType.CONTROL)
+
+
+def projector(kind, patch, size):
+    """A vision encoder of one layer, without the part that leads into the model."""
+    model = Model("clip").set(
+        {"has_vision_encoder": True, "projector_type": kind, "use_gelu": True}
+    )
+    shape = {"image_size": size, "patch_size": patch, "embedding_length": WIDTH, "block_count": 1}
+    shape |= {"feed_forward_length": HIDDEN, "projection_dim": WIDTH}
+    shape |= {"attention.head_count": HEADS, "attention.layer_norm_epsilon": 1e-6}
+    shape |= {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+    model.set({f"vision.{key}": value for key, value in shape.items()})
+    model.matrix("v.patch_embd.weight", WIDTH, 3, patch, patch)
+    layers = dict.fromkeys(["attn_q", "attn_k", "attn_v", "attn_out"], (WIDTH, WIDTH))
+    layers |= {"ffn_up": (HIDDEN, WIDTH), "ffn_down": (WIDTH, HIDDEN)}
+    for name, rows_and_columns in layers.items():
+        model.matrix(f"v.blk.0.{name}.weight", *rows_and_columns)
+        model.matrix(f"v.blk.0.{name}.bias", rows_and_columns[0])
+    for name in ("v.blk.0.ln1", "v.blk.0.ln2", "v.post_ln"):
+        model.norm(name)
+        model.matrix(f"{name}.bias", WIDTH)
+    return model
+
+
+def gemma_projector():
+    """Gemma 3's, whose 16 tokens of an image all attend to each other."""
+    model = projector("gemma3", patch=4, size=64)
+    model.matrix("v.position_embd.weight", 16 * 16, WIDTH)
+    model.norm("mm.soft_emb_norm")
+    model.matrix("mm.input_projection.weight", WIDTH, WIDTH)
+    return model
+
+
+def qwen_projector():
+    """Qwen2-VL's, which takes any size, and gives an image fewer positions than tokens (M-RoPE)."""
+    model = projector("qwen2vl_merger", patch=8, size=64)
+    model.matrix("v.patch_embd.weight.1", WIDTH, 3, 8, 8)
+    for name, rows in (("mm.0", 4 * WIDTH), ("mm.2", WIDTH)):
+        model.matrix(f"{name}.weight", rows, 4 * WIDTH)
+        model.matrix(f"{name}.bias", rows)
+    return model
+
+
 MODELS = {
     "llama": llama,
     "split": llama,
@@ -513,6 +559,10 @@ MODELS = {
     # 64 KiB of cache for each token
     "large_cache": lambda: llama_with({"llama.context_length": 1 << 20}, head=512, layers=16),
     "lora": lora,
+    "infill": lambda: infilling("fim_prefix fim_suffix fim_middle"),
+    "infill_with_files": lambda: infilling("fim_prefix fim_suffix fim_middle repo_name file_sep"),
+    "gemma_projector": gemma_projector,
+    "qwen_projector": qwen_projector,
     "learned_positions": learned_positions,
     "diffusion": lambda: transformer("dream", bpe_vocabulary()),
     # These load only as far as their vocabulary.

@@ -4,10 +4,9 @@
 #include "core/error.h"
 #include "core/random.h"
 #include "core/utf8.h"
-#include "plan/plan.h"
-#include "request/fields.h"
 #include "request/list_text.h"
-#include "request/openai_chat.h"
+#include "server/completion.h"
+#include "server/presets.h"
 #include "support/scripted_model.h"
 
 static const reins_vocab *the_vocab(void) {
@@ -184,19 +183,27 @@ static void fuzz_grammar(slice input) {
     reins_options_free(options);
 }
 
-static planner *the_planner(void) {
+static void ignore_line(const char *line) {
+    (void)line;
+}
+
+/* As much of one as it takes to read and plan a request. */
+static server *the_server(void) {
     static scripted_model model;
-    static planner shared;
-    if (!shared.model) {
+    static server shared = {.log = ignore_line, .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (!shared.planner.model) {
         model = scripted_model_of(the_vocab(), leaning_to_words, NULL);
+        model.table.context_size = 512;
         model.table.chat.source = slice_of(
             "{{ tools | tojson if tools }}{% for m in messages %}({{ m.role }}){{ m.content }}"
             "{% for call in m.tool_calls or [] %}<tool_call>\n{{ call.function | tojson }}\n"
             "</tool_call>{% endfor %}(end){% endfor %}(assistant){# </think> #}");
-        reins_options *options = reins_options_new();
-        must(planner_init(&shared, &model.table, true, NULL) == REINS_OK &&
-             planner_load_template(&shared, options, NULL) == REINS_OK && shared.profile->markup);
-        reins_options_free(options);
+        shared.setup = (server_setup){&model.table, .defaults = reins_options_new()};
+        shared.presets = presets_new(NULL);
+        shared.named_fields = json_object();
+        must(planner_init(&shared.planner, &model.table, true, NULL) == REINS_OK &&
+             planner_load_template(&shared.planner, shared.setup.defaults, NULL) == REINS_OK &&
+             shared.planner.profile->markup);
     }
     return &shared;
 }
@@ -218,39 +225,56 @@ static void compare_bans(const request_body *body, slice input) {
     json_decref(whole);
 }
 
-static void ignore_field(void *user, const char *name) {
-    (void)user;
-    (void)name;
-}
-
-static reins_status plan_input(request_body *body, chat_request *chat, plan *made,
-                               reins_options *options, slice input, reins_error *error) {
-    TRY(body_parse(body, input, error));
-    compare_bans(body, input);
-    TRY(fields_apply(body, the_vocab(), options, ignore_field, NULL, error));
-    plan_request request = {.options = options, .fields = body->root, .prompts_max = 2};
-    if (json_object_get(body->root, "messages")) {
-        TRY(openai_read_chat(chat, body->root, error));
-        request.chat = chat;
-    } else {
-        request.prompt = json_object_get(body->root, "prompt");
+/* The engine takes a span of media on trust. */
+static void check_prompt(const input_sequence *prompt) {
+    must(sequence_length(prompt) > 0 &&
+         sequence_length(prompt) < the_server()->setup.model->context_size);
+    token_list text = {0};
+    must(sequence_text(prompt, &text));
+    for (size_t i = 0; i < text.count; i++) {
+        must(text.at[i] >= 0 && text.at[i] < the_vocab()->count);
     }
-    return plan_make(made, the_planner(), &request, error);
+    array_free(&text);
 }
 
-static void fuzz_request(slice input) {
-    request_body body = {0};
-    chat_request chat = {0};
-    plan made = {0};
-    reins_options *options = reins_options_new();
+/* Returns whether the API takes the request. */
+static bool read_as(const api_format *format, slice input, bool generates) {
+    http_request http = {.server = the_server(), .format = format};
+    completion asked = {.http = &http, .format = format};
     reins_error error;
-    if (went_well(plan_input(&body, &chat, &made, options, input, &error), &error)) {
-        use(options, made.compiled.grammar);
+    reins_status status = body_parse(&http.body, input, &error);
+    if (status == REINS_OK) {
+        compare_bans(&http.body, input);
+        status = completion_plan(&asked, &error);
     }
-    plan_free(&made);
-    chat_request_free(&chat);
-    reins_options_free(options);
-    body_free(&body);
+    if (!went_well(status, &error)) {
+        json_t *worded = http_request_error(&http, &error);
+        must(worded);
+        json_decref(worded);
+    }
+    for (size_t i = 0; status == REINS_OK && i < asked.plan.prompts.all.count; i++) {
+        check_prompt(&asked.plan.prompts.all.at[i]);
+    }
+    if (status == REINS_OK && generates) {
+        set_option(asked.options, "prefill_bytes", "0"); /* `use` has a prompt of its own */
+        use(asked.options, asked.plan.compiled.grammar);
+    }
+    completion_free(&asked);
+    json_decref(http.details);
+    body_free(&http.body);
+    return status == REINS_OK;
+}
+
+/* Every API reads the same body, so the fuzzer can carry a part from one to another. */
+static void fuzz_request(slice input) {
+    static const api_format *const formats[] = {
+        &api_responses,   &api_anthropic,    &api_ollama_chat,
+        &api_openai_chat, &api_llama_infill, &api_llama_completion,
+        &api_openai_text, &api_kobold_whole, &api_ollama_generate};
+    bool is_taken = false;
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        is_taken |= read_as(formats[i], input, !is_taken);
+    }
 }
 
 /* In each format, a text must read alike whole and a character at a time. */

@@ -228,6 +228,7 @@ scripted_model scripted_model_of(const reins_vocab *vocab, logits_function logit
                                  const void *user) {
     backend table = {
         .vocab = vocab,
+        .facts = {.architecture = "scripted"},
         .context_size = 4096,
         .batch_size = 8,
         .chunk_size = INT32_MAX,

@@ -1,17 +1,19 @@
 #!/bin/sh
-# Installs SillyTavern from npm into .deps/sillytavern.
+# Usage: npm.sh NAME PACKAGE@VERSION
+# Installs a client that a test drives from npm into .deps/NAME, and runs none of its scripts.
 . "$(dirname -- "$0")/common.sh"
 
-package=sillytavern@1.19.0
-prefix=$deps/sillytavern
+name=$1
+package=$2
+prefix=$deps/$name
 
-lock sillytavern
+lock "$name"
 if ! have npm || ! node -e 'process.exit(parseInt(process.versions.node) < 20 ? 1 : 0)' 2>/dev/null; then
-    fail "SillyTavern needs Node.js 20 or later, with npm"
+    fail "$package needs Node.js 20 or later, with npm"
 fi
 is_stamped "$prefix" "$package" && exit 0
 
-say "installing $package into .deps/sillytavern"
+say "installing $package into .deps/$name"
 rm -rf "$prefix"
 mkdir -p "$prefix"
 npm install --prefix "$prefix" --ignore-scripts --no-audit --no-fund --loglevel error "$package" >&2 ||
