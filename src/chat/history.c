@@ -209,6 +209,36 @@ static reins_status add_calls(arranger *self, const chat_request *request, size_
     return REINS_OK;
 }
 
+/* ---- Templates that want the user and the assistant to take turns ---- */
+
+static bool must_join(const arranger *self, const chat_message *first, const chat_message *next) {
+    const template_abilities *can = &self->profile->can;
+    return text_is(next->role, "user") &&
+           (text_is(first->role, "user") ? !can->repeated_users
+                                         : text_is(first->role, "tool") && !can->user_after_result);
+}
+
+/* Agents add notes as messages of the user's. Each joins the message that it may not follow. */
+static void join_turns(arranger *self) {
+    chat_message *all = self->out->messages.at;
+    size_t count = self->out->messages.count;
+    size_t kept = 0;
+    for (size_t i = 0; i < count; kept++) {
+        all[kept] = all[i++];
+        if (i == count || !must_join(self, &all[kept], &all[i])) {
+            continue;
+        }
+        self->text.count = 0;
+        append_text(self, &self->text, all[kept].content);
+        for (; i < count && must_join(self, &all[kept], &all[i]); i++) {
+            append_text(self, &self->text, slice_of("\n\n"));
+            append_text(self, &self->text, all[i].content);
+        }
+        all[kept].content = keep(self, &self->text);
+    }
+    self->out->messages.count = kept;
+}
+
 reins_status history_arrange(const chat_request *request, const template_profile *profile,
                              bool quotes, chat_request *out, reins_error *error) {
     if (request->messages.count == 0) {
@@ -230,6 +260,7 @@ reins_status history_arrange(const chat_request *request, const template_profile
         }
     }
     flush(&self);
+    join_turns(&self);
     array_free(&self.text);
     return status == REINS_OK && self.out_of_memory ? error_memory(error) : status;
 }

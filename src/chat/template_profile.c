@@ -12,6 +12,7 @@
 #define USER_IN_PARTS "{\"role\":\"user\",\"content\":[{\"type\":\"text\",\"text\":\"Question?\"}]}"
 #define SYSTEM "{\"role\":\"system\",\"content\":\"Orders!\"}"
 #define MORE_SYSTEM(text) "{\"role\":\"system\",\"content\":\"" text "\"}"
+#define MORE_USER "{\"role\":\"user\",\"content\":\"Again?\"}"
 #define REASONED_IN_PARTS                                                                          \
     "{\"role\":\"assistant\",\"content\":[{\"type\":\"thinking\",\"thinking\":\"Musing...\"},"     \
     "{\"type\":\"text\",\"text\":\"So.\"}]}"
@@ -79,6 +80,7 @@ static void probe_messages(prober *with, template_abilities *can) {
     can->preserve_reasoning = shows(with, "[" USER "," REASONED "," USER "]", "Musing...");
     can->reasoning_parts = can->typed_content && !can->preserve_reasoning &&
                            shows(with, "[" USER "," REASONED_IN_PARTS "," USER "]", "Musing...");
+    can->repeated_users = !can->string_content || shows(with, "[" USER "," MORE_USER "]", "Again?");
     can->several_systems =
         !can->string_content ||
         (shows(with,
@@ -115,6 +117,11 @@ static void probe_tools(prober *with, template_profile *self) {
         "VALUE");
     /* Where calls go into the content, several results must be able to follow one message. */
     can->tool_results &= can->tool_calls || wrote(with, "Outcome!");
+    can->user_after_result = can->repeated_users ||
+                             shows(with,
+                                   can->object_arguments ? "[" ONE_CALL(AS_OBJECT) "," MORE_USER "]"
+                                                         : "[" ONE_CALL(AS_TEXT) "," MORE_USER "]",
+                                   "Again?");
     can->reasoned_preamble =
         shows(with,
               can->object_arguments ? "[" USER "," PREAMBLE(CALL("123456789", AS_OBJECT)) "]"

@@ -11,6 +11,8 @@ typedef struct {
     bool system_role, string_content, typed_content, preserve_reasoning, reasoning_effort;
     bool tools, tool_calls, tool_results, parallel_tool_calls, object_arguments;
     bool several_systems;   /* it shows every system message, wherever it stands */
+    bool repeated_users;    /* a user's message may follow another */
+    bool user_after_result; /* or a tool's result */
     bool reasoning_parts;   /* it takes reasoning only as a part of the content */
     bool reasoned_preamble; /* a message with calls may have both text and reasoning */
     bool any_default;       /* a parameter's default needn't be a string */

@@ -56,8 +56,8 @@ bool delivery_add_choice(completion *self, const task *of) {
 }
 
 void delivery_free(completion *self) {
-    for (choice_output *each = self->choices.at; each < self->choices.at + self->choices.count;
-         each++) {
+    for (size_t i = 0; i < self->choices.count; i++) {
+        choice_output *each = &self->choices.at[i];
         array_free(&each->text);
         array_free(&each->tokens);
         json_decref(each->probabilities);

@@ -108,6 +108,12 @@ static const route routes[] = {
     {"/api/create", 0, .format = &api_ollama_chat, .lacking = ONE_MODEL},
     {"/api/copy", 0, .format = &api_ollama_chat, .lacking = ONE_MODEL},
     {"/api/delete", 0, .format = &api_ollama_chat, .lacking = ONE_MODEL},
+    {"/v1/chat/completions/control", 0,
+     .lacking = "steering a reply from outside; send rules with it"},
+    {"/v1/stream", PREFIX, .lacking = "streams that can be resumed"},
+    {"/v1/systemone", 0, .lacking = "decision models"},
+    {"/tools", 0, .lacking = "tools of the server's own; a client sends its tools with a request"},
+    {"/cors-proxy", 0, .lacking = "a proxy: the server opens no URL"},
     {"/models/", PREFIX, .lacking = "router mode, or " ONE_MODEL},
 };
 

@@ -145,6 +145,7 @@ def test_every_api_needs_the_key():
         ("/api/embed", "embeddings"),
         ("/api/extra/embeddings", "embeddings"),
         ("/api/pull", "a server has one"),
+        ("/v1/streams/lookup", "resumed"),
         ("/models/load", "router mode"),
         ("/v1/responses/resp_1", "stored responses"),
         ("/v1/messages/batches", "batches"),

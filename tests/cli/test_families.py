@@ -127,6 +127,16 @@ def test_a_streamed_tool_loop_in_the_other_apis(model, client):
     assert talk.ask(stream=True).text.endswith("It is wet.")
 
 
+def test_an_agents_notes_may_come_anywhere(model):
+    call = {"id": "1", "function": {"name": "time", "arguments": "{}"}}
+    roles = ["system", "user", "user", "system", "assistant", "tool", "user", "system", "user"]
+    messages = [{"role": role, "content": f"Note {i}."} for i, role in enumerate(roles)]
+    messages[4] = {"role": "assistant", "tool_calls": [call]}
+    messages[5] = result(call, "Note 5.")
+    prompt = model.replayer.prompt(messages, tools=TOOLS)
+    assert [prompt.count(f"Note {i}.") for i in range(len(roles))] == [1] * 4 + [0] + [1] * 4
+
+
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_reasoned_reply_goes_back_as_history(model, stream):
     messages = list(QUESTION)

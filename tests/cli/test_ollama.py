@@ -120,6 +120,15 @@ def test_a_long_chat_loses_the_fewest_turns_that_will_do(server, size):
     assert (refused.status, "exceeds the available context" in refused.text) == (400, True)
 
 
+def test_a_shortened_chat_still_reasons_and_calls(model):
+    turns = [{"role": role, "content": "q" * 600000} for role in ("user", "assistant")]
+    tools = [{"type": "function", "function": {"name": "f"}}]
+    model.wish("<think>Hm.</think>" + hermes([("f", {})]))
+    reply = ollama.Client(model.server.url).chat("m", [*turns, HI], tools=tools)
+    assert (reply.message.thinking, reply.message.tool_calls[0].function.name) == ("Hm.", "f")
+    assert reply.prompt_eval_count < 200
+
+
 def test_a_last_turn_that_is_too_long_is_refused(client):
     messages = [HI, {"role": "assistant", "content": "Yes?"}, HI | {"content": "q" * 5000}]
     with pytest.raises(ollama.ResponseError, match="exceeds the available context"):

@@ -91,8 +91,9 @@ def test_the_spellings_of_a_flag_share_its_fate(peer_flags, fates):
     ("fate", "names"),
     [
         ("works", "-c -ngl -fa -np --api-key --temp --lora --usage --offline -hfd --spec-default"),
+        ("works", "--mmproj --no-mmproj --image-max-tokens --spm-infill"),
         ("ignored", "--jinja --numa --no-webui --ctx-checkpoints --log-file -cb --threads-http"),
-        ("refused", "--ssl-key-file --embeddings --mmproj --control-vector --models-dir --tools"),
+        ("refused", "--ssl-key-file --embeddings -mmu --control-vector --models-dir --tools"),
     ],
 )
 def test_what_matters_is_not_ignored(fates, fate, names):
