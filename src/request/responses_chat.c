@@ -1,6 +1,7 @@
 #include "request/responses_chat.h"
 
 #include "chat/fields.h"
+#include "chat/tools.h"
 #include "core/error.h"
 #include "request/message_builder.h"
 #include "request/openai_chat.h"
@@ -26,6 +27,10 @@ static reins_status keep_new(reader *self, json_t *string, slice *out) {
 static reins_status shown_name(reader *self, const json_t *space, const json_t *name, slice *out) {
     *out = string_of(name);
     slice prefix = string_of(space);
+    if (prefix.size > TOOL_NAME_BYTES_MAX) {
+        return error_input(self->error, "a namespace's name can have at most %d bytes",
+                           TOOL_NAME_BYTES_MAX);
+    }
     const char *separator = slice_ends_with(prefix, "__") ? "" : "__";
     return prefix.size == 0 ? REINS_OK
                             : keep_new(self,

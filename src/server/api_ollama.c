@@ -41,6 +41,24 @@ static void free_state(void *state) {
 
 /* ---- What both requests have ---- */
 
+/* An option that is in both places has the inner value, or if it is a list, both. */
+static bool move_up(json_t *body, json_t *options) {
+    const char *name;
+    json_t *value;
+    json_object_foreach(options, name, value) {
+        json_t *outer = member_of(body, name);
+        if (outer && !field_is_option(field_option(body, slice_of(name)))) {
+            continue;
+        }
+        if ((json_is_array(outer) && json_is_array(value)
+                 ? json_array_extend(outer, value)
+                 : json_object_set(body, name, value)) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* `options`, `format` and `think` become the fields that the other routes have for them. */
 static reins_status flatten(json_t *body, reins_error *error) {
     json_t *options = member_of(body, "options");
@@ -62,10 +80,8 @@ static reins_status flatten(json_t *body, reins_error *error) {
                               !think                 ? NULL
                               : json_is_false(think) ? "off"
                                                      : "on");
-    return json_object_update_new(body, meant) == 0 &&
-                   (!options || json_object_update_missing(body, options) == 0)
-               ? REINS_OK
-               : error_memory(error);
+    bool is_moved = move_up(body, options);
+    return json_object_update_new(body, meant) == 0 && is_moved ? REINS_OK : error_memory(error);
 }
 
 static reins_status read_settings(completion *self, const char *fields, reins_error *error) {

@@ -103,6 +103,15 @@ def test_a_long_prompt_loses_its_start_and_keeps_the_memory(server):
     assert "memory and images take 99 tokens" in refused.json()["detail"]["msg"]
 
 
+def test_a_story_that_has_lost_its_start_is_not_read_again():
+    story = "".join(f"{i:04}" for i in range(300))
+    with serve_scripted(cache_reuse=16) as server:
+        first = generate(server, memory="MEMO", prompt=story, max_context_length=1000)["text"]
+        before = server.metrics()["llamacpp:prompt_tokens_total"]
+        generate(server, memory="MEMO", prompt=story + first + "12345", max_context_length=1000)
+        assert server.metrics()["llamacpp:prompt_tokens_total"] - before < 50
+
+
 def test_only_its_key_polls_and_aborts_a_request():
     ours, theirs = ({"headers": {"Authorization": f"Bearer {key}"}} for key in ("ours", "theirs"))
     with serve_scripted(api_key="ours,theirs") as server, ThreadPoolExecutor() as pool:

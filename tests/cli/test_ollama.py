@@ -51,6 +51,17 @@ def test_it_streams_lines_unless_told_not_to(server):
     assert (last["done"], last["done_reason"], last["eval_count"]) == (True, "length", 3)
 
 
+def test_options_outweigh_fields_and_no_ban_is_lost(server):
+    def text(**fields):
+        body = {"prompt": "hi", "stream": False, "seed": 1, "max_tokens": 60} | fields
+        return server.post("/api/generate", body)["response"]
+
+    inner = {"seed": 2, "banned_strings": ["dog"], "prompt": "other"}
+    assert text(banned_strings=["cat"], options=inner) == text(
+        seed=2, banned_strings=["cat", "dog"]
+    )
+
+
 def test_an_empty_request_loads_the_model(client):
     assert client.generate("m").done_reason == client.chat("m").done_reason == "load"
 

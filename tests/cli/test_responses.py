@@ -155,6 +155,7 @@ def test_logprobs_spell_the_text(model):
         ({"input": [{"type": "function_call", "name": "f"}]}, 'needs a string "arguments"'),
         ({"input": [{"content": "Hi"}]}, "input[0].role"),
         ({"tools": [{"type": "function", "function": RUN}]}, "tools[0] needs a type, and a name"),
+        ({"tools": [{"type": "namespace", "name": "n" * 999, "tools": [RUN]}]}, "a namespace's"),
         ({"tool_choice": {"type": "web_search"}}, "tool_choice must be"),
         ({"text": {"format": {"type": "json_schema"}}}, "text.format.schema must be"),
         ({"max_output_tokens": "all"}, "max_output_tokens"),
