@@ -210,14 +210,15 @@ static reins_status render(chat_prompt *self, renderer *from) {
 
 reins_status chat_prompt_render(chat_prompt *self, const template_profile *profile,
                                 const chat_request *request, reins_options *options,
-                                reins_error *error) {
+                                cancel_check cancel, reins_error *error) {
     self->profile = profile->for_tools && request->tools.count > 0 ? profile->for_tools : profile;
     renderer from = {
         .profile = self->profile, .request = request, .options = options, .error = error};
     from.chat = (conversation){.messages = json_array(),
                                .bos = profile->model->chat.bos,
                                .eos = profile->model->chat.eos,
-                               .reasoning_parts = self->profile->can.reasoning_parts};
+                               .reasoning_parts = self->profile->can.reasoning_parts,
+                               .cancel = cancel};
     reins_status status = render(self, &from);
     json_decref(from.chat.messages);
     json_decref(from.chat.variables);

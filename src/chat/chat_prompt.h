@@ -29,7 +29,7 @@ typedef struct {
  * in the request is REINS_ERROR_INPUT, with a message that names the field. */
 reins_status chat_prompt_render(chat_prompt *self, const template_profile *profile,
                                 const chat_request *request, reins_options *options,
-                                reins_error *error);
+                                cancel_check cancel, reins_error *error);
 void chat_prompt_free(chat_prompt *self);
 
 /* How many of the text's last bytes are the reply so far, or -1 if the template has changed it. */

@@ -158,7 +158,7 @@ reins_status conversation_render(const conversation *self, const chat_template *
     size_t start = out->count;
     reins_status status = context ? fill_context(self, context, error) : error_memory(error);
     if (status == REINS_OK) {
-        status = template_render(template, context, out, error);
+        status = template_render(template, context, self->cancel, out, error);
     }
     if (status == REINS_OK &&
         (self->ending == ENDING_PREFILL || self->ending == ENDING_REASONING)) {

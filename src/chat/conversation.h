@@ -19,6 +19,7 @@ typedef struct {
     slice bos, eos;    /* how the model spells these tokens */
     conversation_ending ending;
     bool reasoning_parts; /* reasoning goes into the content, as a part of the type "thinking" */
+    cancel_check cancel;
 } conversation;
 
 /* A message's reasoning, under any of the three names that clients and templates use; or NULL. */

@@ -28,6 +28,11 @@ static void take_text(void *user, slice text) {
 static void take_fault(void *user, int32_t line, slice message) {
     outcome *result = user;
     int size = (int)MIN(message.size, sizeof result->error->message);
+    if (line == FAULT_IS_OURS) {
+        result->status = error_set(result->error, REINS_ERROR_MEMORY, "%s: %.*s", result->name,
+                                   size, message.bytes);
+        return;
+    }
     result->status =
         line > 0
             ? error_input(result->error, "%s:%d: %.*s", result->name, line, size, message.bytes)
@@ -95,8 +100,8 @@ static reins_status render_format(const chat_template *self, const json_t *conte
     return status;
 }
 
-reins_status template_render(const chat_template *self, const json_t *context, buffer *out,
-                             reins_error *error) {
+reins_status template_render(const chat_template *self, const json_t *context, cancel_check cancel,
+                             buffer *out, reins_error *error) {
     if (self->format) {
         return render_format(self, context, out, error);
     }
@@ -105,7 +110,8 @@ reins_status template_render(const chat_template *self, const json_t *context, b
         return error_memory(error);
     }
     outcome result = {.name = self->name, .out = out, .error = error};
-    jinja_render(self->compiled, slice_of(json), &(rust_reply){&result, take_text, take_fault});
+    jinja_render(self->compiled, slice_of(json), cancel,
+                 &(rust_reply){&result, take_text, take_fault});
     free(json);
     return result.status;
 }

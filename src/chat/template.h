@@ -21,8 +21,8 @@ reins_status template_of_format(const char *name, chat_formatter format, chat_te
                                 reins_error *error);
 
 /* Appends to `out` what the template writes. The members of `context` are its variables. */
-reins_status template_render(const chat_template *self, const json_t *context, buffer *out,
-                             reins_error *error);
+reins_status template_render(const chat_template *self, const json_t *context, cancel_check cancel,
+                             buffer *out, reins_error *error);
 
 /* Accepts NULL. */
 void template_free(chat_template *self);

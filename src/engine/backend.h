@@ -2,6 +2,7 @@
 #ifndef REINS_BACKEND_H
 #define REINS_BACKEND_H
 
+#include "core/cancel.h"
 #include "engine/sequence.h"
 
 /* One token of a batch. A sequence's tokens come in order, and follow on from those it holds. */
@@ -98,8 +99,8 @@ struct backend {
 
     /* Appends the tokens of `text` to `tokens`, special ones recognised. Any thread may call
      * it at any time. */
-    reins_status (*tokenize)(backend *self, slice text, unsigned how, token_list *tokens,
-                             reins_error *error);
+    reins_status (*tokenize)(backend *self, slice text, unsigned how, cancel_check cancel,
+                             token_list *tokens, reins_error *error);
 
     /* Appends an image to a prompt: its spans of media, and the tokens that the model expects
      * around them. Any thread may call it at any time. NULL if the model reads no images. Each

@@ -4,8 +4,8 @@
 
 #include "plan/plan.h"
 
-/* Tokenises the chat that the plan has rendered. If the request has a `length_max` and the prompt
- * is longer, replaces both by those of the chat without the fewest first turns that will do. System
+/* Renders the request's chat, and tokenises it unless that is skipped. If the request has a
+ * `length_max` and the prompt is longer, the chat loses the fewest first turns that will do. System
  * messages stay, and so does the last turn, from the user's last message on. */
 reins_status chat_fit_prompt(plan *made, const plan_request *request, reins_error *error);
 

@@ -5,6 +5,7 @@
 #define REINS_PLAN_COMPILED_H
 
 #include "chat/constraint.h"
+#include "core/cancel.h"
 #include "core/rules.h"
 #include "plan/cache.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     reins_rules rules;      /* a view of two entries, which is not to be freed */
     const grammar *grammar; /* NULL without one */
     cache_entry *held[COMPILED_KINDS];
+    cancel_check cancel; /* asked while it waits for its turn to be compiled */
 } compiled_rules;
 
 /* Each fills its part of `out`. An error in a script or a grammar has its line and column.

@@ -10,7 +10,8 @@
 #include "core/options.h"
 
 typedef struct {
-    backend *model;
+    const backend *model;
+    const prompt_list *prompts;
     token_list files, prefix, typed, suffix;
     size_t file_bytes;
 } infill_parts;
@@ -19,7 +20,7 @@ static reins_status add_plain(infill_parts *self, slice text, reins_error *error
     if ((self->file_bytes += text.size) > PROMPT_BYTES_MAX) {
         return error_input(error, "input_extra is longer than %d MiB", PROMPT_BYTES_MAX >> 20);
     }
-    return self->model->tokenize(self->model, text, TOKENIZE_PLAIN, &self->files, error);
+    return prompts_tokenize_text(self->prompts, text, TOKENIZE_PLAIN, &self->files, error);
 }
 
 /* Adds the token and a line with the name, unless the model has no such token. */
@@ -63,11 +64,11 @@ static reins_status add_files(infill_parts *self, const json_t *files, reins_err
 static reins_status tokenize_parts(infill_parts *self, const infill_request *request,
                                    reins_error *error) {
     bool is_cropped = request->is_cropped;
-    TRY(prompts_tokenize(self->model, is_cropped ? "input_prefix" : "prompt", request->prefix,
+    TRY(prompts_tokenize(self->prompts, is_cropped ? "input_prefix" : "prompt", request->prefix,
                          TOKENIZE_PLAIN, &self->prefix, error));
-    TRY(prompts_tokenize(self->model, is_cropped ? "input_suffix" : "suffix", request->suffix,
+    TRY(prompts_tokenize(self->prompts, is_cropped ? "input_suffix" : "suffix", request->suffix,
                          TOKENIZE_PLAIN, &self->suffix, error));
-    TRY(request->typed ? prompts_tokenize(self->model, "prompt", request->typed, TOKENIZE_START,
+    TRY(request->typed ? prompts_tokenize(self->prompts, "prompt", request->typed, TOKENIZE_START,
                                           &self->typed, error)
                        : REINS_OK);
     return is_cropped ? add_files(self, request->files, error) : REINS_OK;
@@ -132,7 +133,7 @@ reins_status infill_add_prompt(prompt_list *prompts, const infill_request *reque
     if (!prompts->model->infill.exist) {
         return error_input(error, "suffix is not supported: " INFILL_UNSUPPORTED);
     }
-    infill_parts parts = {.model = prompts->model};
+    infill_parts parts = {.model = prompts->model, .prompts = prompts};
     reins_status status = add_parts(prompts, &parts, request, options, error);
     array_free(&parts.files);
     array_free(&parts.prefix);

@@ -31,18 +31,14 @@ void planner_free(planner *self) {
 
 static reins_status make_prompt(plan *self, const plan_request *request, reins_error *error) {
     const planner *with = self->planner;
-    if (request->chat) {
-        TRY(chat_prompt_render(&self->chat, with->profile, request->chat, request->options, error));
-    }
-    TRY(grammar_choose(self, request, error));
     self->prompts = (prompt_list){.model = with->model,
+                                  .cancel = request->cancel,
                                   .is_served = with->is_served,
                                   .only_counts = (request->skips & SKIP_CONTEXT) != 0};
-    if (request->skips & SKIP_TOKENS) {
+    TRY(request->chat ? chat_fit_prompt(self, request, error) : REINS_OK);
+    TRY(grammar_choose(self, request, error));
+    if (request->chat || (request->skips & SKIP_TOKENS)) {
         return REINS_OK;
-    }
-    if (request->chat) {
-        return chat_fit_prompt(self, request, error);
     }
     if (request->prompt) {
         return prompts_add_json(&self->prompts, request->prompt, request->prompts_max, error);
@@ -163,7 +159,10 @@ static const char *field_at_fault(const plan *self, reins_error *error) {
 }
 
 reins_status plan_make(plan *self, planner *with, const plan_request *request, reins_error *error) {
-    *self = (plan){.planner = with, .step = STEP_PROMPT, .is_chat = request->chat != NULL};
+    *self = (plan){.planner = with,
+                   .step = STEP_PROMPT,
+                   .is_chat = request->chat != NULL,
+                   .compiled.cancel = request->cancel};
     reins_status status = take_steps(self, request, error);
     const char *field =
         with->is_served && status == REINS_ERROR_INPUT ? field_at_fault(self, error) : NULL;

@@ -37,7 +37,7 @@ enum {
     SKIP_CONTEXT = 1 << 3, /* the prompt is only counted, so it needn't fit */
 };
 
-/* A plan keeps nothing of this. All but `options` may be left zero. */
+/* A plan keeps nothing of this that it uses later. All but `options` may be left zero. */
 typedef struct {
     reins_options *options; /* with the request's fields applied; planning may change them */
     const json_t *fields;   /* those fields, which tell its own grammar from a default one */
@@ -53,6 +53,7 @@ typedef struct {
     const image_list *images; /* whose marks are in `text` or `lead` */
     size_t length_max; /* if not 0, `chat` loses turns or `text` its start, to be no longer */
     unsigned skips;
+    cancel_check cancel;
 } plan_request;
 
 typedef struct {

@@ -15,10 +15,16 @@ static size_t text_bytes(const json_t *value) {
     return bytes;
 }
 
-static reins_status append_part(backend *model, const char *name, const json_t *part, unsigned how,
-                                token_list *tokens, reins_error *error) {
+reins_status prompts_tokenize_text(const prompt_list *with, slice text, unsigned how,
+                                   token_list *tokens, reins_error *error) {
+    return with->model->tokenize(with->model, text, how, with->cancel, tokens, error);
+}
+
+static reins_status append_part(const prompt_list *with, const char *name, const json_t *part,
+                                unsigned how, token_list *tokens, reins_error *error) {
+    const backend *model = with->model;
     if (json_is_string(part)) {
-        return model->tokenize(model, string_of(part), how, tokens, error);
+        return prompts_tokenize_text(with, string_of(part), how, tokens, error);
     }
     if (!json_is_integer(part)) {
         return error_input(error, "%s must be a string, or an array of strings and token ids",
@@ -32,16 +38,16 @@ static reins_status append_part(backend *model, const char *name, const json_t *
     return array_push(tokens, (reins_token)id) ? REINS_OK : error_memory(error);
 }
 
-reins_status prompts_tokenize(backend *model, const char *name, const json_t *value, unsigned how,
-                              token_list *tokens, reins_error *error) {
+reins_status prompts_tokenize(const prompt_list *with, const char *name, const json_t *value,
+                              unsigned how, token_list *tokens, reins_error *error) {
     if (text_bytes(value) > PROMPT_BYTES_MAX) {
         return error_input(error, "%s is longer than %d MiB", name, PROMPT_BYTES_MAX >> 20);
     }
     if (!json_is_array(value)) {
-        return append_part(model, name, json_is_string(value) ? value : NULL, how, tokens, error);
+        return append_part(with, name, json_is_string(value) ? value : NULL, how, tokens, error);
     }
     for (size_t i = 0; i < json_array_size(value); i++) {
-        TRY(append_part(model, name, json_array_get(value, i),
+        TRY(append_part(with, name, json_array_get(value, i),
                         i == 0 ? how : how & ~(unsigned)TOKENIZE_PROMPT, tokens, error));
     }
     return REINS_OK;
@@ -57,6 +63,10 @@ static reins_status refuse_length(prompt_list *self, const char *about, size_t c
                        about, count, self->model->context_size);
 }
 
+reins_status prompts_refuse_longer(prompt_list *self, size_t count, reins_error *error) {
+    return refuse_length(self, "at least ", count, error);
+}
+
 /* Refuses a text that can't fit whatever its tokens are, without the wait for them. A model that
  * was opened only for its vocabulary has no context. */
 static reins_status check_bytes(prompt_list *self, size_t bytes, reins_error *error) {
@@ -66,7 +76,7 @@ static reins_status check_bytes(prompt_list *self, size_t bytes, reins_error *er
         return REINS_OK;
     }
     if (self->is_served) {
-        return fewest < context ? REINS_OK : refuse_length(self, "at least ", fewest, error);
+        return fewest < context ? REINS_OK : prompts_refuse_longer(self, fewest, error);
     }
     return fewest <= context || context == 0
                ? REINS_OK
@@ -113,17 +123,16 @@ static reins_status append_image(prompt_list *self, const image_list *images, si
     if (self->only_counts) {
         free_media(self, prompt);
     }
-    return is_too_long(self, prompt) ? refuse_length(self, "at least ", prompt->cells.count, error)
+    return is_too_long(self, prompt) ? prompts_refuse_longer(self, prompt->cells.count, error)
                                      : REINS_OK;
 }
 
 /* An empty prompt gets BOS even where the model adds none, which one with an image doesn't need. */
 static reins_status append_before_image(const prompt_list *self, slice text, unsigned how,
                                         reins_error *error) {
-    backend *model = self->model;
-    bool is_bare = text.size == 0 && !model->adds_bos;
+    bool is_bare = text.size == 0 && !self->model->adds_bos;
     return is_bare ? REINS_OK
-                   : model->tokenize(model, text, how, &array_last(&self->all)->cells, error);
+                   : prompts_tokenize_text(self, text, how, &array_last(&self->all)->cells, error);
 }
 
 /* As in libmtmd, the text after an image is tokenised from a fresh start. */
@@ -134,12 +143,12 @@ static reins_status append_marked(prompt_list *self, const image_list *images, s
         TRY(append_image(self, images, place.index, error));
         text = slice_from(text, place.end);
     }
-    return self->model->tokenize(self->model, text, how, &array_last(&self->all)->cells, error);
+    return prompts_tokenize_text(self, text, how, &array_last(&self->all)->cells, error);
 }
 
 static reins_status append_lead(prompt_list *self, const prompt_text *given, reins_error *error) {
     if (!json_is_string(given->lead)) {
-        return prompts_tokenize(self->model, "context", given->lead, FRESH_PROMPT,
+        return prompts_tokenize(self, "context", given->lead, FRESH_PROMPT,
                                 &array_last(&self->all)->cells, error);
     }
     TRY(check_bytes(self, json_string_length(given->lead), error));
@@ -236,7 +245,7 @@ static reins_status add_one(prompt_list *self, const json_t *value, reins_error 
         return error_memory(error);
     }
     unsigned how = self->is_served ? FRESH_PROMPT : TOKENIZE_PROMPT;
-    TRY(prompts_tokenize(self->model, "prompt", value, how, &prompt->cells, error));
+    TRY(prompts_tokenize(self, "prompt", value, how, &prompt->cells, error));
     return prompts_end(self, error);
 }
 
@@ -274,8 +283,10 @@ void prompts_free(prompt_list *self) {
         sequence_free(&self->all.at[i]);
     }
     array_free(&self->all);
-    *self = (prompt_list){
-        .model = self->model, .is_served = self->is_served, .only_counts = self->only_counts};
+    *self = (prompt_list){.model = self->model,
+                          .cancel = self->cancel,
+                          .is_served = self->is_served,
+                          .only_counts = self->only_counts};
 }
 
 json_t *prompts_spell(const reins_vocab *vocab, const token_list *tokens) {

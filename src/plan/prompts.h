@@ -8,9 +8,10 @@
 /* Of a served prompt's text. Tokenising takes about a second a megabyte. */
 enum { PROMPT_BYTES_MAX = 8 << 20 };
 
-/* Set the first three and zero the rest. */
+/* Set the first four and zero the rest. */
 typedef struct {
     backend *model;
+    cancel_check cancel;
 
     /* A server refuses a prompt that is empty or fills the context. The program leaves that to the
      * engine, so that a chat on the terminal can measure its prompt and shorten it. */
@@ -54,8 +55,14 @@ void prompts_free(prompt_list *self);
 
 /* Appends the tokens of a text, or of an array of texts and ids. `how` is for the first text, and
  * messages call the value `name`. */
-reins_status prompts_tokenize(backend *model, const char *name, const json_t *value, unsigned how,
-                              token_list *tokens, reins_error *error);
+reins_status prompts_tokenize(const prompt_list *with, const char *name, const json_t *value,
+                              unsigned how, token_list *tokens, reins_error *error);
+
+reins_status prompts_tokenize_text(const prompt_list *with, slice text, unsigned how,
+                                   token_list *tokens, reins_error *error);
+
+/* Refuses a prompt of which a part alone has `count` tokens, too many for the context. */
+reins_status prompts_refuse_longer(prompt_list *self, size_t count, reins_error *error);
 
 /* A new string of what the tokens spell, special ones too, with MEDIA_MARKER for a span of media.
  * NULL if memory runs out. */

@@ -41,6 +41,13 @@ static outline outline_of(slice text) {
     return found;
 }
 
+size_t body_weight(slice text) {
+    enum { COPIES_OF_TEXT = 8, VALUE_BYTES = 64, CONTAINER_BYTES = 256 };
+    outline found = outline_of(text);
+    return COPIES_OF_TEXT * text.size + VALUE_BYTES * found.values +
+           CONTAINER_BYTES * found.containers;
+}
+
 /* Leaves `self` empty unless all is as usual. */
 static void parse_around_bans(request_body *self, slice text, slice bans) {
     size_t before = (size_t)(bans.bytes - text.bytes) + 1;

@@ -19,6 +19,9 @@ typedef struct {
 reins_status body_parse(request_body *self, slice text, reins_error *error);
 void body_free(request_body *self);
 
+/* About the most memory that it takes to parse this text and to plan its request. */
+size_t body_weight(slice text);
+
 /* Each leaves `*value` alone if the member is missing or null. */
 reins_status body_switch(const json_t *object, const char *key, bool *value, reins_error *error);
 reins_status body_integer(const json_t *object, const char *key, int32_t lowest, int32_t highest,

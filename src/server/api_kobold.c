@@ -176,7 +176,7 @@ reins_status route_kobold_tokenize(http_request *self, reins_error *error) {
     }
     unsigned how = TOKENIZE_START | (adds_special && model->adds_bos ? TOKENIZE_PROMPT : 0U);
     token_list tokens = {0};
-    reins_status status = prompts_tokenize(model, "prompt", prompt, how, &tokens, error);
+    reins_status status = http_request_tokenize(self, "prompt", prompt, how, &tokens, error);
     if (status == REINS_OK) {
         status = http_request_send(
             self,

@@ -30,6 +30,7 @@ static reins_status read_reply_fields(completion *self, reins_error *error) {
                            KEPT_FIELDS_MAX);
     }
     state->kept_fields = json_array_size(kept) > 0 ? json_incref(kept) : NULL;
+    self->echoes = true;
     self->time_limit_ms = json_number_value(member_of(body, "t_max_predict_ms"));
     return body_switch(body, "return_tokens", &state->shows_tokens, error);
 }

@@ -16,7 +16,7 @@
 /* ---- What both have ---- */
 
 typedef struct {
-    bool shows_usage, echoes;
+    bool shows_usage;
 } openai_state;
 
 static openai_state *state_of(const completion *self) {
@@ -180,7 +180,7 @@ static reins_status apply_template(http_request *self, plan_request *request, ch
                                    plan *made, reins_error *error) {
     TRY(http_request_options(self, CHAT_FIELDS, &request->options, error));
     TRY(openai_read_chat(chat, self->body.root, error));
-    TRY(plan_make(made, &self->server->planner, request, error));
+    TRY(http_request_plan(self, made, request, error));
     buffer shown = {0};
     json_t *prompt =
         images_show_marks(&chat->images, (slice){made->chat.text.at, made->chat.text.count}, &shown)
@@ -208,16 +208,16 @@ static reins_status read_text(completion *self, plan_request *request, reins_err
     TRY(completion_read_options(self, TEXT_FIELDS, error));
     const json_t *body = self->http->body.root;
     int32_t best_of = 1;
-    TRY(body_switch(body, "echo", &state_of(self)->echoes, error));
+    TRY(body_switch(body, "echo", &self->echoes, error));
     TRY(body_integer(body, "best_of", 1, CHOICES_MAX, &best_of, error));
     if (json_is_true(member_of(body, "logprobs"))) {
         self->top_logprobs = MAX(self->top_logprobs, 0);
     }
     bool is_switch = json_is_boolean(member_of(body, "logprobs"));
     TRY(completion_read_top_logprobs(self, is_switch ? "top_logprobs" : "logprobs", error));
-    const char *lacking = state_of(self)->echoes && self->top_logprobs >= 0 ? "echo with logprobs"
-                          : best_of > self->n_choices                       ? "best_of above n"
-                                                                            : NULL;
+    const char *lacking = self->echoes && self->top_logprobs >= 0 ? "echo with logprobs"
+                          : best_of > self->n_choices             ? "best_of above n"
+                                                                  : NULL;
     if (lacking) {
         return error_input(error, "%s is not supported", lacking);
     }
@@ -226,7 +226,7 @@ static reins_status read_text(completion *self, plan_request *request, reins_err
     if (string_of(member_of(body, "suffix")).size == 0) {
         return REINS_OK;
     }
-    if (prompts_count(request->prompt) > 1 || state_of(self)->echoes) {
+    if (prompts_count(request->prompt) > 1 || self->echoes) {
         return error_input(error, "suffix needs a single prompt, and no echo");
     }
     self->infill = (infill_request){request->prompt, .suffix = member_of(body, "suffix")};
@@ -235,32 +235,43 @@ static reins_status read_text(completion *self, plan_request *request, reins_err
     return REINS_OK;
 }
 
-/* OpenAI's clients read four parallel arrays here, and llama-server's read `content`. */
-static json_t *text_probabilities(const choice_output *from) {
-    json_t *all = json_pack("{sO s[] s[] s[] s[]}", "content", from->probabilities, "tokens",
-                            "token_logprobs", "top_logprobs", "text_offset");
-    size_t offset = from->characters;
-    for (size_t i = 0; i < json_array_size(from->probabilities); i++) {
-        const json_t *entry = json_array_get(from->probabilities, i);
-        const json_t *top = json_object_get(entry, "top_logprobs");
-        json_t *by_text = json_object();
-        for (size_t rank = 0; rank < json_array_size(top); rank++) {
-            const json_t *other = json_array_get(top, rank);
-            const char *key = json_string_value(json_object_get(other, "token"));
-            if (!json_object_get(by_text, key)) {
-                json_object_set(by_text, key, json_object_get(other, "logprob"));
-            }
+/* From each alternative's text to its log probability. */
+static json_t *by_text(const json_t *top) {
+    json_t *all = json_object();
+    for (size_t rank = 0; rank < json_array_size(top); rank++) {
+        const json_t *other = json_array_get(top, rank);
+        const char *key = json_string_value(json_object_get(other, "token"));
+        if (!json_object_get(all, key)) {
+            json_object_set(all, key, json_object_get(other, "logprob"));
         }
-        json_t *text = json_object_get(entry, "token");
-        json_array_append(json_object_get(all, "tokens"), text);
-        json_array_append(json_object_get(all, "token_logprobs"),
-                          json_object_get(entry, "logprob"));
-        json_array_append_new(json_object_get(all, "top_logprobs"), by_text);
-        json_array_append_new(json_object_get(all, "text_offset"),
-                              json_integer((json_int_t)offset));
-        offset += utf8_length(json_string_value(text), json_string_length(text));
     }
     return all;
+}
+
+/* OpenAI's clients read four parallel arrays here, and llama-server's read `content`. */
+static json_t *text_probabilities(const choice_output *from) {
+    written_array texts = {0};
+    written_array logprobs = {0};
+    written_array tops = {0};
+    written_array offsets = {0};
+    size_t offset = from->characters;
+    for (size_t i = 0; i < json_array_size(from->probabilities); i++) {
+        json_t *entry = json_written_read(json_array_get(from->probabilities, i));
+        json_t *text = json_object_get(entry, "token");
+        json_t *logprob = json_object_get(entry, "logprob");
+        written_array_add(&texts, json_incref(text));
+        if (logprob) {
+            written_array_add(&logprobs, json_incref(logprob));
+        }
+        written_array_add(&tops, by_text(json_object_get(entry, "top_logprobs")));
+        written_array_add(&offsets, json_integer((json_int_t)offset));
+        offset += utf8_length(json_string_value(text), json_string_length(text));
+        json_decref(entry);
+    }
+    return json_pack("{sO so so so so}", "content", from->probabilities, "tokens",
+                     written_array_end(&texts), "token_logprobs", written_array_end(&logprobs),
+                     "top_logprobs", written_array_end(&tops), "text_offset",
+                     written_array_end(&offsets));
 }
 
 static json_t *text_entry(const choice_output *from, slice before, const char *reason) {
@@ -271,16 +282,15 @@ static json_t *text_entry(const choice_output *from, slice before, const char *r
 }
 
 static json_t *echoed_entry(const completion *self, const choice_output *from, const char *reason) {
-    json_t *prompt = state_of(self)->echoes
-                         ? prompts_spell(self->plan.compiled.rules.vocab, from->task->prompt)
-                         : NULL;
+    json_t *prompt =
+        self->echoes ? prompts_spell(self->plan.compiled.rules.vocab, from->task->prompt) : NULL;
     json_t *entry = text_entry(from, string_of(prompt), reason);
     json_decref(prompt);
     return entry;
 }
 
 static void open_text(completion *self, choice_output *from) {
-    if (state_of(self)->echoes) {
+    if (self->echoes) {
         completion_emit(self, envelope(self, json_pack("[o]", echoed_entry(self, from, NULL))));
     }
 }

@@ -207,7 +207,7 @@ static void begin_item(completion *self, const reply_block *block) {
 static json_t *logprobs_of(const json_t *entries, slice text) {
     size_t first = json_array_size(entries);
     for (size_t size = 0; first > 0 && size < text.size;) {
-        size += json_string_length(member_of(json_array_get(entries, --first), "token"));
+        size += token_logprobs_text_size(json_array_get(entries, --first));
     }
     json_t *kept = json_array();
     for (size_t i = first; i < json_array_size(entries); i++) {

@@ -48,7 +48,7 @@ static void check_grammar(finding_list *found, const completion *asked) {
     plan made;
     reins_error error;
     plan_request request = {.options = asked->options, .skips = SKIP_RULES};
-    if (plan_make(&made, &asked->http->server->planner, &request, &error) != REINS_OK) {
+    if (http_request_plan(asked->http, &made, &request, &error) != REINS_OK) {
         note_grammar(found, &made, &error);
     }
     plan_free(&made);
@@ -104,7 +104,7 @@ static reins_status plan_options(completion *asked, reins_error *error) {
     TRY(http_request_options(asked->http, COMPLETION_FIELDS "prompt messages ", &asked->options,
                              error));
     plan_request request = {.options = asked->options};
-    return plan_make(&asked->plan, &asked->http->server->planner, &request, error);
+    return http_request_plan(asked->http, &asked->plan, &request, error);
 }
 
 reins_status route_check(http_request *self, reins_error *error) {

@@ -6,6 +6,7 @@
 #include "request/fields.h"
 #include "server/delivery.h"
 #include "server/routes.h"
+#include "server/settings.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -83,7 +84,7 @@ static reins_status read_and_plan(completion *self, reins_error *error) {
     TRY(self->format->read(self, &request, error));
     request.options = self->options;
     request.fields = http->body.root;
-    reins_status status = plan_make(&self->plan, &http->server->planner, &request, error);
+    reins_status status = http_request_plan(http, &self->plan, &request, error);
     size_t length = self->plan.prompts.refused_length;
     if (length > 0) {
         http->refusal = REFUSED_CONTEXT;
@@ -91,6 +92,27 @@ static reins_status read_and_plan(completion *self, reins_error *error) {
                                   http->server->setup.model->context_size);
     }
     return status;
+}
+
+/* Or a request could have a reply of CHOICES_MAX times its size. */
+static reins_status limit_echoes(const completion *self, reins_error *error) {
+    enum { ECHOED_BYTES_MAX = 128 << 20 };
+    const reins_rules *rules = &self->plan.compiled.rules;
+    size_t bytes = 0;
+    for (size_t i = 0; i < self->plan.prompts.all.count; i++) {
+        const token_list *prompt = &self->plan.prompts.all.at[i].cells;
+        for (size_t at = 0; at < prompt->count; at++) {
+            bytes +=
+                prompt->at[at] == MEDIA_CELL ? 0 : vocab_text(rules->vocab, prompt->at[at]).size;
+        }
+        bytes += settings_bytes(self->options, rules);
+    }
+    return bytes * (size_t)self->n_choices <= ECHOED_BYTES_MAX
+               ? REINS_OK
+               : error_input(error,
+                             "each choice repeats its prompt and settings, which together come to "
+                             "more than %d MiB; ask for fewer",
+                             ECHOED_BYTES_MAX >> 20);
 }
 
 reins_status completion_plan(completion *self, reins_error *error) {
@@ -101,7 +123,8 @@ reins_status completion_plan(completion *self, reins_error *error) {
     reins_status status = read_and_plan(self, error);
     chat_request_free(&self->chat);
     self->chat = (chat_request){0};
-    return status;
+    TRY(status);
+    return self->echoes && !(self->skips & SKIP_RULES) ? limit_echoes(self, error) : REINS_OK;
 }
 
 void completion_free(completion *self) {
@@ -132,7 +155,7 @@ reins_status route_count_tokens(http_request *self, reins_error *error) {
 
 /* ---- Generating ---- */
 
-/* A reply without a stream is held whole, and each probability in it takes most of a kilobyte. */
+/* A reply without a stream is held whole, and each probability in it takes about 100 bytes. */
 static void limit_probabilities(completion *self) {
     enum { HELD_PROBABILITIES_MAX = 500000 };
     if ((!self->streams || self->format->sums_pieces) && self->top_logprobs >= 0) {
@@ -259,5 +282,6 @@ reins_status route_generate(http_request *self, reins_error *error) {
         scheduler_leave(at->scheduler);
         return status;
     }
+    http_request_drop_body(self);
     return delivery_begin(made, error);
 }

@@ -25,7 +25,7 @@ struct choice_output {
     /* Since its last piece was sent; without a stream, all of it. */
     buffer text;
     token_list tokens;
-    json_t *probabilities; /* one entry for each token, if they were asked for */
+    json_t *probabilities; /* a written entry for each token, if they were asked for */
     reply_reader *reader;  /* NULL outside a chat. It has the reply's events and its message */
 
     size_t labelled; /* bytes of `text` that belong to one of `tokens` */
@@ -40,6 +40,7 @@ struct completion {
     reins_options *options; /* NULL if a field was no value for its option */
     chat_request chat;      /* only until the plan is made */
     bool streams;
+    bool echoes;          /* each choice's reply repeats its prompt, and maybe the settings */
     int32_t n_choices;    /* generations for each prompt */
     int32_t top_logprobs; /* tokens to show beside each one drawn; -1 for no probabilities at all */
     infill_request infill;
@@ -57,6 +58,7 @@ struct completion {
 
     /* The rest is for delivery.c. */
     feed taken;
+    size_t next_item; /* of `taken` */
     double first_token_at;
     json_t *trace; /* events that wait to be sent */
     size_t trace_bytes;

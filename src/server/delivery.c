@@ -9,6 +9,8 @@
 /* A connection with nothing to send is checked this often, and gets a keep-alive less often. */
 enum { WATCH_MS = 100, KEEP_ALIVE_MS = 2000 };
 
+enum { TURN_BYTES = 256 << 10 };
+
 static bool has_failed(const completion *self) {
     return self->error.status != REINS_OK;
 }
@@ -123,9 +125,9 @@ static void take_token(completion *self, choice_output *to, const fed_item *item
 
 /* The end token and those of a stop string are no part of the text, and so have no probability. */
 static void drop_unseen(choice_output *from) {
-    for (size_t count; (count = json_array_size(from->probabilities)) > 0 &&
-                       json_string_length(json_object_get(
-                           json_array_get(from->probabilities, count - 1), "token")) == 0;) {
+    for (size_t count;
+         (count = json_array_size(from->probabilities)) > 0 &&
+         token_logprobs_text_size(json_array_get(from->probabilities, count - 1)) == 0;) {
         json_array_remove(from->probabilities, count - 1);
     }
 }
@@ -134,8 +136,9 @@ static void fail_with(completion *self, const outcome *ended) {
     if (ended->error.status != REINS_OK) {
         self->error = ended->error;
     } else if (ended->overflowed) {
-        (void)error_failed(&self->error, "more than %d MiB of the stream went unread",
-                           UNREAD_BYTES_MAX >> 20);
+        (void)http_request_refuse(self->http, REFUSED_UNREAD, &self->error,
+                                  "more than %d MiB of the stream went unread",
+                                  UNREAD_BYTES_MAX >> 20);
     } else {
         (void)http_request_refuse(self->http, REFUSED_UNAVAILABLE, &self->error, SHUTTING_DOWN);
     }
@@ -159,9 +162,12 @@ static void take_end(completion *self, choice_output *done) {
 /* ---- The trace ---- */
 
 static void take_event(completion *self, const choice_output *from, slice json) {
-    json_t *event = json_loadb(json.bytes, json.size, JSON_ALLOW_NUL, NULL);
+    json_t *event = json_written_text(json);
     if (self->choices.count > 1) {
-        json_object_set_new(event, "index", json_integer(from->index));
+        json_t *read = json_written_read(event);
+        json_decref(event);
+        json_object_set_new(read, "index", json_integer(from->index));
+        event = json_written(read);
     }
     completion_require(self, json_array_append_new(self->trace, event) == 0);
     if ((self->trace_bytes += json.size) > UNREAD_BYTES_MAX && !self->streams) {
@@ -195,12 +201,18 @@ static void take_item(completion *self, const fed_item *item, bool ends_run) {
     }
 }
 
-/* Waits a moment for more output. Returns false if the client has left. */
+/* Takes more output, after waiting a moment for some. A stream gets a limited amount in one turn,
+ * since its events are many times the size of the feed. Returns false if the client has left. */
 static bool take_feed(completion *self) {
-    completion_require(self, scheduler_collect(&self->order, &self->taken, WATCH_MS));
+    if (self->next_item == self->taken.items.count) {
+        completion_require(self, scheduler_collect(&self->order, &self->taken, WATCH_MS));
+        self->next_item = 0;
+    }
     const fed_item *items = self->taken.items.at;
     size_t count = self->taken.items.count;
-    for (size_t i = 0; i < count && !has_failed(self); i++) {
+    while (self->next_item < count && !has_failed(self) &&
+           !(self->streams && self->out->count >= TURN_BYTES)) {
+        size_t i = self->next_item++;
         take_item(self, &items[i],
                   i + 1 == count || items[i + 1].kind != items[i].kind ||
                       items[i + 1].task != items[i].task);

@@ -23,14 +23,14 @@ static void note_event(void *user, const char *json, size_t size) {
                      buffer_append(&self->reply, json, size);
 }
 
-static reins_status read_tokens(const http_request *from, token_list *tokens, reins_error *error) {
+static reins_status read_tokens(http_request *from, token_list *tokens, reins_error *error) {
     const json_t *text = member_of(from->body.root, "text");
     const json_t *ids = member_of(from->body.root, "tokens");
     if (!text == !ids) {
         return error_input(error, "give one of text and tokens");
     }
-    return prompts_tokenize(from->server->setup.model, text ? "text" : "tokens", text ? text : ids,
-                            0, tokens, error);
+    return http_request_tokenize(from, text ? "text" : "tokens", text ? text : ids, 0, tokens,
+                                 error);
 }
 
 static reins_status explain(explanation *self, http_request *from, reins_error *error) {
@@ -38,7 +38,7 @@ static reins_status explain(explanation *self, http_request *from, reins_error *
     TRY(http_request_options(from, EXPLAIN_FIELDS, &self->options, error));
     TRY(read_tokens(from, &self->tokens, error));
     plan_request request = {.options = self->options, .skips = SKIP_GRAMMAR};
-    TRY(plan_make(&self->plan, &from->server->planner, &request, error));
+    TRY(http_request_plan(from, &self->plan, &request, error));
     if (!(self->generation =
               reins_generation_new(&self->plan.compiled.rules, self->options, NULL, 0, error))) {
         return error->status;
@@ -49,10 +49,8 @@ static reins_status explain(explanation *self, http_request *from, reins_error *
     for (size_t next = 0; next < self->tokens.count;) {
         reins_status status =
             reins_generation_accept(self->generation, self->tokens.at[next], error);
-        if (http_is_gone(from->call)) {
-            return REINS_OK; /* without a reply */
-        }
         TRY(status == REINS_YIELDED ? REINS_OK : status);
+        TRY(cancel_poll(http_request_cancel(from), error));
         next += status == REINS_OK;
         if (self->reply.count > UNREAD_BYTES_MAX) {
             return error_input(error, "the trace is larger than %d MiB; explain a shorter text",
@@ -63,8 +61,7 @@ static reins_status explain(explanation *self, http_request *from, reins_error *
     if (!self->is_whole || !buffer_append(&self->reply, "]}", 2)) {
         return error_memory(error);
     }
-    http_send(from->call, 200, JSON_TYPE, (slice){self->reply.at, self->reply.count});
-    return REINS_OK;
+    return http_request_send_text(from, &self->reply, error);
 }
 
 reins_status route_explain(http_request *self, reins_error *error) {

@@ -24,6 +24,11 @@ size_t feed_bytes(const feed *self) {
 }
 
 void feed_empty(feed *self) {
+    enum { KEPT_BYTES_MAX = 1 << 20 };
+    if (feed_bytes(self) > KEPT_BYTES_MAX) {
+        feed_free(self);
+        *self = (feed){0};
+    }
     self->items.count = self->text.count = self->choices.count = 0;
 }
 

@@ -4,6 +4,7 @@
 #include "core/slice.h"
 
 #include <strings.h>
+#include <unistd.h>
 
 static reins_status split_entries(const reins_options *options, option_id id, string_list *out,
                                   reins_error *error) {
@@ -26,6 +27,31 @@ static const char *authority_of(const char *origin) {
     return mark ? mark + strlen("://") : NULL;
 }
 
+/* Without the port, and without the dot that may end a full name. */
+static slice name_in(const char *authority) {
+    slice name = {authority, authority[0] == '[' ? strlen(authority) : strcspn(authority, ":")};
+    name.size -= slice_ends_with(name, ".");
+    return name;
+}
+
+/* Beside --allowed-host, the server goes by its machine's name and by that of --host. */
+static reins_status read_hosts(gate *self, const reins_options *options, reins_error *error) {
+    TRY(split_entries(options, OPT_allowed_host, &self->hosts, error));
+    for (size_t i = 0; i < string_list_count(&self->hosts); i++) {
+        const char *host = string_list_get(&self->hosts, i).bytes;
+        if (strcmp(host, "*") != 0 && strpbrk(host, "/* ")) {
+            return error_input(error,
+                               "--allowed-host takes a host's name, as in llm.example.org, or *, "
+                               "not \"%.80s\"",
+                               host);
+        }
+    }
+    TRY(split_entries(options, OPT_host, &self->hosts, error));
+    char machine[256] = "";
+    (void)gethostname(machine, sizeof machine - 1);
+    return string_list_add(&self->hosts, machine, strlen(machine)) ? REINS_OK : error_memory(error);
+}
+
 reins_status gate_read(gate *self, const reins_options *options, reins_error *error) {
     TRY(split_entries(options, OPT_api_key, &self->keys, error));
     if (options->given[OPT_api_key] && string_list_count(&self->keys) == 0) {
@@ -43,12 +69,13 @@ reins_status gate_read(gate *self, const reins_options *options, reins_error *er
                                origin);
         }
     }
-    return REINS_OK;
+    return read_hosts(self, options, error);
 }
 
 void gate_free(gate *self) {
     string_list_free(&self->keys);
     string_list_free(&self->origins);
+    string_list_free(&self->hosts);
 }
 
 /* In a time that doesn't tell how much of a key was right. */
@@ -89,12 +116,38 @@ static bool is_named(const gate *self, const char *origin) {
     return found;
 }
 
-/* Anyone can point a name of their own at 127.0.0.1, and their page then has this server's origin.
- */
-static bool is_safe_host(const char *host) {
-    size_t size = strcspn(host, ":");
-    return host[0] == '[' || strspn(host, "0123456789.") == size ||
-           slice_is_name((slice){host, size}, slice_of("localhost"));
+static bool is_same_name(slice one, slice other) {
+    return one.size == other.size && strncasecmp(one.bytes, other.bytes, one.size) == 0;
+}
+
+/* Whether it is an address, or under a top-level domain that the public DNS doesn't have. Docker's
+ * host.docker.internal is. */
+static bool is_private_name(slice name) {
+    slice domain = slice_after_last(name, slice_of("."));
+    domain = domain.bytes ? domain : name;
+    return name.bytes[0] == '[' || strspn(name.bytes, "0123456789.") >= name.size ||
+           is_same_name(domain, slice_of("localhost")) || is_same_name(domain, slice_of("local")) ||
+           is_same_name(domain, slice_of("internal"));
+}
+
+static bool is_known_host(const gate *self, const char *host) {
+    slice name = name_in(host);
+    bool found = is_private_name(name);
+    for (size_t i = 0; i < string_list_count(&self->hosts); i++) {
+        const char *known = string_list_get(&self->hosts, i).bytes;
+        found |= strcmp(known, "*") == 0 || is_same_name(name_in(known), name);
+    }
+    for (size_t i = 0; i < string_list_count(&self->origins); i++) {
+        const char *authority = authority_of(string_list_get(&self->origins, i).bytes);
+        found |= authority && is_same_name(name_in(authority), name);
+    }
+    return found;
+}
+
+bool gate_accepts_host(const gate *self, const http_call *call) {
+    const char *host = http_header(call, "Host");
+    return !host || !http_is_local(call->listener) || is_known_host(self, host) ||
+           gate_key_number(self, call) > 0;
 }
 
 bool gate_accepts_origin(const gate *self, const http_call *call) {
@@ -105,7 +158,7 @@ bool gate_accepts_origin(const gate *self, const http_call *call) {
     const char *host = http_header(call, "Host");
     const char *authority = authority_of(origin);
     return host && authority && strcasecmp(authority, host) == 0 &&
-           (!http_is_local(call->listener) || is_safe_host(host));
+           (!http_is_local(call->listener) || is_known_host(self, host));
 }
 
 void gate_add_headers(const gate *self, http_call *call) {

@@ -1,9 +1,9 @@
 #include "server/http_request.h"
 
 #include "chat/fields.h"
+#include "core/clock.h"
 #include "core/error.h"
 #include "core/slice.h"
-
 #include "request/fields.h"
 #include "server/presets.h"
 
@@ -19,29 +19,82 @@ static const struct {
     [REFUSED_ORIGIN] = {403, "permission_error"},
     [REFUSED_PATH] = {404, "not_found_error"},
     [REFUSED_METHOD] = {405, "invalid_request_error"},
+    [REFUSED_UNREAD] = {408, "invalid_request_error"},
     [REFUSED_SIZE] = {413, "invalid_request_error"},
     [REFUSED_FAILED] = {500, "server_error"},
     [REFUSED_UNSUPPORTED] = {501, "not_supported_error"},
     [REFUSED_UNAVAILABLE] = {503, "unavailable_error"},
 };
 
-static bool send_json(const http_request *self, int status, json_t *value) {
+/* ---- Preparing ---- */
+
+static bool is_wanted(void *user) {
+    http_request *self = user;
+    if (self->next_look > 0 && !self->is_given_up && clock_ms() >= self->next_look) {
+        self->next_look = clock_ms() + CANCEL_POLL_MS / 2.0;
+        self->is_given_up = self->server->stage == STAGE_DRAINING || http_is_gone(self->call);
+    }
+    return !self->is_given_up;
+}
+
+cancel_check http_request_cancel(http_request *self) {
+    return (cancel_check){is_wanted, self};
+}
+
+reins_status http_request_parse(http_request *self, slice text, reins_error *error) {
+    TRY(parse_budget_take(&self->server->parsing, body_weight(text), http_request_cancel(self),
+                          &self->body_weight, error));
+    return body_parse(&self->body, text, error);
+}
+
+void http_request_drop_body(http_request *self) {
+    body_free(&self->body);
+    self->body = (request_body){0};
+    http_drop_body(self->call);
+    parse_budget_return(&self->server->parsing, self->body_weight);
+    self->body_weight = 0;
+}
+
+reins_status http_request_plan(http_request *self, plan *made, plan_request *request,
+                               reins_error *error) {
+    request->cancel = http_request_cancel(self);
+    return plan_make(made, &self->server->planner, request, error);
+}
+
+reins_status http_request_tokenize(http_request *self, const char *name, const json_t *value,
+                                   unsigned how, token_list *tokens, reins_error *error) {
+    prompt_list with = {.model = self->server->setup.model, .cancel = http_request_cancel(self)};
+    return prompts_tokenize(&with, name, value, how, tokens, error);
+}
+
+/* ---- Answering ---- */
+
+static reins_status send_text(http_request *self, int status, buffer *json, reins_error *error) {
+    return http_send_buffer(self->call, status, JSON_TYPE, json)
+               ? REINS_OK
+               : http_request_refuse(self, REFUSED_UNAVAILABLE, error,
+                                     "too many large replies are unread; try again");
+}
+
+static reins_status send_json(http_request *self, int status, json_t *value, reins_error *error) {
     buffer text = {0};
     bool is_whole = (self->format->sums_pieces ? json_append_exact : json_append)(&text, value);
-    if (is_whole) {
-        http_send(self->call, status, JSON_TYPE, (slice){text.at, text.count});
-    }
+    reins_status sent = is_whole ? send_text(self, status, &text, error) : error_memory(error);
     array_free(&text);
-    return is_whole;
+    return sent;
 }
 
 reins_status http_request_send(http_request *self, json_t *value, reins_error *error) {
-    return send_json(self, 200, value) ? REINS_OK : error_memory(error);
+    return send_json(self, 200, value, error);
+}
+
+reins_status http_request_send_text(http_request *self, buffer *json, reins_error *error) {
+    return send_text(self, 200, json, error);
 }
 
 json_t *http_request_error(http_request *self, const reins_error *error) {
     if (self->refusal == REFUSED_INVALID && error->status != REINS_ERROR_INPUT) {
-        self->refusal = REFUSED_FAILED;
+        self->refusal = error->status == REINS_ERROR_MEMORY ? REFUSED_UNAVAILABLE : REFUSED_FAILED;
     }
     const char *type = refusals[self->refusal].type;
     /* Not the message, which may quote the prompt. */
@@ -52,13 +105,18 @@ json_t *http_request_error(http_request *self, const reins_error *error) {
 
 void http_request_send_error(http_request *self, const reins_error *error) {
     json_t *value = http_request_error(self, error);
-    send_json(self, refusals[self->refusal].status, value);
+    send_json(self, refusals[self->refusal].status, value, NULL);
     if (self->refusal == REFUSED_KEY) {
         http_add_header(self->call, "WWW-Authenticate", "Bearer");
     } else if (self->refusal == REFUSED_UNAVAILABLE) {
         http_add_header(self->call, "Retry-After", "1");
+    } else if (self->refusal == REFUSED_UNSUPPORTED) {
+        /* OpenAI's and Anthropic's packages would retry any 5xx. */
+        http_add_header(self->call, "X-Should-Retry", "false");
     }
 }
+
+/* ---- Fields ---- */
 
 typedef struct {
     server *server;

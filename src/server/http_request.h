@@ -16,6 +16,7 @@ typedef enum {
     REFUSED_ORIGIN,
     REFUSED_PATH,
     REFUSED_METHOD,
+    REFUSED_UNREAD,
     REFUSED_SIZE,
     REFUSED_FAILED,
     REFUSED_UNSUPPORTED,
@@ -28,7 +29,12 @@ typedef struct http_request {
     const struct route *route; /* NULL if there is none */
     const api_format *format;  /* of its route, which words its errors */
     request_body body;         /* of a POST */
+    size_t body_weight;        /* taken from the server's parse_budget */
     double began;
+
+    /* When long work next looks whether it is still wanted; 0 for never. */
+    double next_look;
+    bool is_given_up;
 
     /* A route that fails may set the error's kind, and an object of more members for it. */
     refusal refusal;
@@ -44,8 +50,26 @@ typedef struct http_request {
 /* A route. If it fails, the client gets the error. */
 typedef reins_status (*route_function)(http_request *self, reins_error *error);
 
+/* Cancels long work once the client has left, or the server drains. */
+cancel_check http_request_cancel(http_request *self);
+
+/* Parses the text into `body`, after a wait if it is large and other large ones are being read. */
+reins_status http_request_parse(http_request *self, slice text, reins_error *error);
+
+/* Frees the body, both parsed and as it came. */
+void http_request_drop_body(http_request *self);
+
+/* As plan_make and prompts_tokenize, with the server's model and this request's cancel check. */
+reins_status http_request_plan(http_request *self, plan *made, plan_request *request,
+                               reins_error *error);
+reins_status http_request_tokenize(http_request *self, const char *name, const json_t *value,
+                                   unsigned how, token_list *tokens, reins_error *error);
+
 /* Sends the value, and releases it. NULL stands for memory having run out. */
 reins_status http_request_send(http_request *self, json_t *value, reins_error *error);
+
+/* Sends JSON text, and takes the buffer. */
+reins_status http_request_send_text(http_request *self, buffer *json, reins_error *error);
 
 /* For a route to return: fails with this kind and message. */
 #define http_request_refuse(self, kind, error, ...)                                                \

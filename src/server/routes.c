@@ -15,6 +15,7 @@ enum {
     BODY_OPTIONAL = 1 << 4,
     SETTABLE = 1 << 5, /* it takes POST beside GET, and parses that body itself */
     GETTABLE = 1 << 6, /* it takes GET beside POST, as if with an empty object */
+    ANY_HOST = 1 << 7, /* it tells nothing private, and balancers probe it under any name */
 };
 
 typedef struct route {
@@ -83,8 +84,8 @@ static const route routes[] = {
     {"", PUBLIC | STATIC, .answer = route_to_page},
     {"/", PUBLIC | STATIC, .answer = route_page},
     {"/playground/", PUBLIC | STATIC | PREFIX, .answer = route_page},
-    {"/health", PUBLIC, .answer = route_health},
-    {"/v1/health", PUBLIC, .answer = route_health},
+    {"/health", PUBLIC | ANY_HOST, .answer = route_health},
+    {"/v1/health", PUBLIC | ANY_HOST, .answer = route_health},
     {"/v1/models", 0, .answer = route_models},
     {"/models", 0, .answer = route_models},
     {"/v1/models/", PREFIX, .answer = route_model},
@@ -170,6 +171,11 @@ static reins_status screen(http_request *self, reins_error *error) {
                                    "pages from %.200s are let in only by --cors-origin",
                                    http_header(self->call, "Origin"));
     }
+    if (!(traits & (STATIC | ANY_HOST)) && !gate_accepts_host(&at->gate, self->call)) {
+        return http_request_refuse(self, REFUSED_ORIGIN, error,
+                                   "requests for the host %.200s are let in only by --allowed-host",
+                                   http_header(self->call, "Host"));
+    }
     if (is_method(self, "OPTIONS")) {
         http_send(self->call, 204, NULL, slice_of(""));
         return REINS_OK;
@@ -208,7 +214,7 @@ static void conclude(http_request *self, reins_status status, const reins_error 
 static void begin(void *user, http_call *call) {
     http_request *self = call->state = malloc(sizeof *self);
     if (!self) {
-        http_send(call, 500, "text/plain", slice_of("out of memory"));
+        http_send(call, 503, "text/plain", slice_of("out of memory"));
         return;
     }
     const route *asked = find_route(user, call->path);
@@ -221,26 +227,40 @@ static void begin(void *user, http_call *call) {
     conclude(self, screen(self, &error), &error);
 }
 
-static void overflow(http_call *call, bool is_own) {
+static void overflow(http_call *call, http_overflow why) {
     http_request *self = call->state;
+    if (!self) {
+        return;
+    }
     reins_error error;
     conclude(self,
-             is_own ? http_request_refuse(self, REFUSED_SIZE, &error,
-                                          "the body is larger than %d MiB", BODY_BYTES_MAX >> 20)
-                    : http_request_refuse(self, REFUSED_UNAVAILABLE, &error,
-                                          "too many large requests are open; try again"),
+             why == OVERFLOW_BODY
+                 ? http_request_refuse(self, REFUSED_SIZE, &error, "the body is larger than %d MiB",
+                                       BODY_BYTES_MAX >> 20)
+                 : http_request_refuse(self, REFUSED_UNAVAILABLE, &error,
+                                       "too many %s are open; try again",
+                                       why == OVERFLOW_ALL_BODIES ? "large requests" : "requests"),
              &error);
 }
 
 static void answer(http_call *call) {
+    /* Quick work is never given up: a client may close its own half, and still read the reply. */
+    enum { QUICK_MS = 100 };
     http_request *self = call->state;
+    self->next_look = clock_ms() + QUICK_MS;
     reins_error error = {0};
     slice text = {call->body.at ? call->body.at : "", call->body.count};
     text = text.size == 0 && (self->route->traits & BODY_OPTIONAL) ? slice_of("{}") : text;
     reins_status status =
-        self->route->traits & POSTED ? body_parse(&self->body, text, &error) : REINS_OK;
-    conclude(self, status == REINS_OK ? self->route->answer(self, &error) : status, &error);
-    body_free(&self->body);
+        self->route->traits & POSTED ? http_request_parse(self, text, &error) : REINS_OK;
+    status = status == REINS_OK ? self->route->answer(self, &error) : status;
+    http_request_drop_body(self);
+    if (!self->is_given_up) {
+        conclude(self, status, &error);
+    } else if (!http_is_gone(call)) {
+        conclude(self, http_request_refuse(self, REFUSED_UNAVAILABLE, &error, SHUTTING_DOWN),
+                 &error);
+    }
 }
 
 static void end(http_call *call, bool was_delivered) {

@@ -1,5 +1,6 @@
 #include "server/scheduler.h"
 
+#include "core/clock.h"
 #include "core/error.h"
 
 #include <string.h>
@@ -355,19 +356,12 @@ bool scheduler_submit(scheduler *self, order *given) {
     return true;
 }
 
-static struct timespec time_in(int ms) {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    long nanoseconds = now.tv_nsec + ms * 1000000L;
-    return (struct timespec){now.tv_sec + nanoseconds / 1000000000, nanoseconds % 1000000000};
-}
-
 bool scheduler_collect(order *from, feed *out, int ms) {
     feed_empty(out);
     if (!array_room(&out->items, from->tasks.count + 1)) {
         return false;
     }
-    struct timespec until = time_in(ms);
+    struct timespec until = clock_deadline(ms);
     pthread_mutex_lock(&from->at->lock);
     while (from->unread.items.count == 0 &&
            pthread_cond_timedwait(&from->changed, &from->at->lock, &until) == 0) {
@@ -413,7 +407,7 @@ bool scheduler_run_errand(scheduler *self, slot_errand *errand) {
     pthread_cond_signal(&self->has_work);
     while (!errand->is_done &&
            (errand->is_begun || (!self->is_halted && errand->is_wanted(errand->user)))) {
-        struct timespec until = time_in(PAUSE_MS);
+        struct timespec until = clock_deadline(PAUSE_MS);
         pthread_cond_timedwait(&self->errand_done, &self->lock, &until);
     }
     if (!errand->is_done) {

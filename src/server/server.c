@@ -38,6 +38,14 @@ static reins_status start_listening(server *self, const reins_options *options,
         .connections_max = options_int(options, OPT_max_waiting) + SPARE_CONNECTIONS,
     };
     TRY(http_listen(settings, routes_handler(self), &self->listener, error));
+    if (http_connections_max(self->listener) < settings.connections_max) {
+        char line[160];
+        (void)snprintf(line, sizeof line,
+                       "the limit on open files (ulimit -n) leaves room for %d connections; idle "
+                       "ones are closed to make room for more",
+                       http_connections_max(self->listener));
+        self->log(line);
+    }
     if (!http_is_local(self->listener) && string_list_count(&self->gate.keys) == 0) {
         self->log("warning: other machines can reach this server, and it has no --api-key");
     }
@@ -52,6 +60,7 @@ reins_status server_listen(const reins_options *options, log_sink log, server **
     }
     self->log = log;
     self->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    self->parsing = PARSE_BUDGET_EMPTY;
     self->named_fields = json_object();
     reins_status status = start_listening(self, options, error);
     if (status != REINS_OK) {
@@ -174,6 +183,7 @@ void server_close(server *self) {
     json_decref(self->presets);
     json_decref(self->named_fields);
     array_free(&self->scales);
+    parse_budget_free(&self->parsing);
     pthread_mutex_destroy(&self->lock);
     array_free(&self->prefix);
     gate_free(&self->gate);

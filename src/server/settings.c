@@ -37,24 +37,31 @@ json_t *settings_of_numbers(const double numbers[LIBRARY_OPTION_COUNT], sampler_
 }
 
 static json_t *list_of(const string_list *list) {
-    json_t *all = json_array();
+    written_array all = {0};
     for (size_t i = 0; i < string_list_count(list); i++) {
-        json_array_append_new(all, json_of_bytes(string_list_get(list, i)));
+        written_array_add(&all, json_of_bytes(string_list_get(list, i)));
     }
-    return all;
+    return written_array_end(&all);
 }
 
 json_t *settings_of(const reins_options *options, const reins_rules *rules) {
-    json_t *biases = json_array();
+    written_array biases = {0};
     for (size_t i = 0; i < rules->biases.count; i++) {
         const adjustment *each = &rules->biases.at[i];
-        json_array_append_new(biases, json_pack("{si so}", "token", each->token, "bias",
-                                                value_of(OPT_banned_bias, each->delta)));
+        written_array_add(&biases, json_pack("{si so}", "token", each->token, "bias",
+                                             value_of(OPT_banned_bias, each->delta)));
     }
     json_t *all = settings_of_numbers(options->number, order_of_options(options));
-    json_object_update_new(
-        all, json_pack("{so so so so}", "stop", list_of(&options->texts[OPT_stop]),
-                       "dry_sequence_breakers", list_of(&rules->breakers.texts), "logit_bias",
-                       biases, "grammar", json_of_bytes(options_slice(options, OPT_grammar))));
+    json_object_update_new(all,
+                           json_pack("{so so so so}", "stop", list_of(&options->texts[OPT_stop]),
+                                     "dry_sequence_breakers", list_of(&rules->breakers.texts),
+                                     "logit_bias", written_array_end(&biases), "grammar",
+                                     json_of_bytes(options_slice(options, OPT_grammar))));
     return all;
+}
+
+size_t settings_bytes(const reins_options *options, const reins_rules *rules) {
+    enum { BIAS_BYTES = sizeof "{\"token\":100000,\"bias\":-100.0}," };
+    return options->texts[OPT_stop].bytes.count + rules->breakers.texts.bytes.count +
+           rules->biases.count * BIAS_BYTES + options_slice(options, OPT_grammar).size;
 }

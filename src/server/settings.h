@@ -13,4 +13,7 @@ json_t *settings_of_numbers(const double numbers[LIBRARY_OPTION_COUNT], sampler_
 /* Those, and the stops, breakers, biases and grammar. Scripts and bans may be long or private. */
 json_t *settings_of(const reins_options *options, const reins_rules *rules);
 
+/* About what the texts and lists in settings_of come to. */
+size_t settings_bytes(const reins_options *options, const reins_rules *rules);
+
 #endif

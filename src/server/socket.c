@@ -6,8 +6,18 @@
 #include <errno.h>
 #include <netdb.h>
 #include <netinet/in.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
+
+/* Outside Linux, POLLHUP is what reports the end of the other side's writing. */
+#ifndef POLLRDHUP
+#define POLLRDHUP POLLHUP
+#endif
+
+bool socket_is_closed(int descriptor) {
+    return poll(&(struct pollfd){descriptor, .events = POLLRDHUP}, 1, 0) > 0;
+}
 
 void socket_name(const struct sockaddr *address, char name[ADDRESS_BYTES_MAX]) {
     socklen_t size =
@@ -28,7 +38,9 @@ static bool listen_at(listening_socket *self, const struct addrinfo *at) {
     if (self->descriptor < 0) {
         return false;
     }
+    /* Connections inherit SO_KEEPALIVE, which finds clients whose machine has gone. */
     if (setsockopt(self->descriptor, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int)) != 0 ||
+        setsockopt(self->descriptor, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int)) != 0 ||
         bind(self->descriptor, at->ai_addr, at->ai_addrlen) != 0 ||
         listen(self->descriptor, SOMAXCONN) != 0 ||
         getsockname(self->descriptor, &bound.any, &(socklen_t){sizeof bound}) != 0) {

@@ -18,6 +18,9 @@ typedef struct {
 reins_status socket_listen(listening_socket *self, const char *host, int32_t port,
                            reins_error *error);
 
+/* Whether the other side has closed the connection, even behind bytes that are still unread. */
+bool socket_is_closed(int descriptor);
+
 /* In numbers, without the port. */
 void socket_name(const struct sockaddr *address, char name[ADDRESS_BYTES_MAX]);
 

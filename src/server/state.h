@@ -4,6 +4,7 @@
 
 #include "plan/plan.h"
 #include "server/gate.h"
+#include "server/parse_budget.h"
 #include "server/scheduler.h"
 #include "server/server.h"
 
@@ -28,6 +29,7 @@ struct server {
     planner planner;
     scheduler *scheduler;
 
+    parse_budget parsing;
     _Atomic server_stage stage;
     atomic_int open_generations;
     atomic_bool has_warned_of_shifts, has_warned_of_headers;

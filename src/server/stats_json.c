@@ -24,7 +24,14 @@ json_t *token_logprobs_json(const completion *self, reins_token token, slice tex
     json_t *entry = entry_of(self, count > 0 ? choices[0] : (reins_choice){token, 0}, text);
     bool is_linear = options_on(self->options, OPT_post_sampling_probs);
     json_object_set_new(entry, is_linear ? "top_probs" : "top_logprobs", top);
-    return entry;
+    return json_written(entry);
+}
+
+size_t token_logprobs_text_size(const json_t *written) {
+    json_t *entry = json_written_read(written);
+    size_t size = json_string_length(json_object_get(entry, "token"));
+    json_decref(entry);
+    return size;
 }
 
 json_t *progress_json(const completion *self, const choice_output *from, const fed_item *item) {

@@ -9,6 +9,9 @@
 json_t *token_logprobs_json(const completion *self, reins_token token, slice text,
                             const reins_choice *choices, size_t count);
 
+/* That gives a written value, as json_values.h has them. This is the size of the text in one. */
+size_t token_logprobs_text_size(const json_t *written);
+
 json_t *progress_json(const completion *self, const choice_output *from, const fed_item *item);
 
 /* llama-server's `timings`. */

@@ -7,15 +7,14 @@
 
 /* A piece that isn't whole characters is given as its bytes. */
 static json_t *with_pieces(const reins_vocab *vocab, const token_list *tokens) {
-    json_t *all = json_array();
+    written_array all = {0};
     for (size_t i = 0; i < tokens->count; i++) {
         slice piece = vocab_text(vocab, tokens->at[i]);
         bool is_text = utf8_valid_prefix(piece.bytes, piece.size) == piece.size;
-        json_array_append_new(all,
-                              json_pack("{si so}", "id", tokens->at[i], "piece",
-                                        is_text ? json_of_bytes(piece) : json_of_piece(piece)));
+        written_array_add(&all, json_pack("{si so}", "id", tokens->at[i], "piece",
+                                          is_text ? json_of_bytes(piece) : json_of_piece(piece)));
     }
-    return all;
+    return written_array_end(&all);
 }
 
 reins_status route_tokenize(http_request *self, reins_error *error) {
@@ -33,7 +32,7 @@ reins_status route_tokenize(http_request *self, reins_error *error) {
     const json_t *content = member_of(body, "content");
     token_list tokens = {0};
     reins_status status =
-        content ? prompts_tokenize(model, "content", content, how, &tokens, error) : REINS_OK;
+        content ? http_request_tokenize(self, "content", content, how, &tokens, error) : REINS_OK;
     if (status == REINS_OK && shows_pieces && tokens.count > PIECES_MAX) {
         status = error_input(error, "with_pieces is for up to %d tokens", PIECES_MAX);
     }
@@ -50,7 +49,7 @@ reins_status route_detokenize(http_request *self, reins_error *error) {
     const json_t *ids = member_of(self->body.root, "tokens");
     token_list tokens = {0};
     reins_status status =
-        ids ? prompts_tokenize(model, "tokens", ids, 0, &tokens, error) : REINS_OK;
+        ids ? http_request_tokenize(self, "tokens", ids, 0, &tokens, error) : REINS_OK;
     if (status == REINS_OK) {
         status = http_request_send(
             self, json_pack("{so}", "content", prompts_spell(model->vocab, &tokens)), error);

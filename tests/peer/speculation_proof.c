@@ -279,7 +279,8 @@ static int set_up(void **state) {
     }
     slice prompt =
         options->given[OPT_prompt] ? options_slice(options, OPT_prompt) : slice_of(PROMPT);
-    must(model->tokenize(model, prompt, TOKENIZE_PROMPT, &subject.prompt, &error) == REINS_OK);
+    must(model->tokenize(model, prompt, TOKENIZE_PROMPT, NEVER_CANCEL, &subject.prompt, &error) ==
+         REINS_OK);
     append(&subject.script, "%s",
            options->given[OPT_script] ? options_text(options, OPT_script) : SCRIPT);
     reins_options_free(options);

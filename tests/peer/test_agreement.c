@@ -202,7 +202,7 @@ static void the_real_models_logits_and_vocabulary(void **state) {
          workload_record(real.model, real.rows, &error) == REINS_OK);
     slice words =
         slice_of("A boy with a bucket said: the boat goes away, and then \"a little\"\nfurther on");
-    must(real.model->tokenize(real.model, words, 0, &real.words, &error) == REINS_OK);
+    must(real.model->tokenize(real.model, words, 0, NEVER_CANCEL, &real.words, &error) == REINS_OK);
 
     run_and_tally(150, on_recorded_logits);
     array_free(&real.words);

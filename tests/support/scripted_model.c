@@ -6,9 +6,10 @@ static scripted_model *model_of(backend *table) {
     return (scripted_model *)table;
 }
 
-static reins_status tokenize(backend *table, slice text, unsigned how, token_list *tokens,
-                             reins_error *error) {
+static reins_status tokenize(backend *table, slice text, unsigned how, cancel_check cancel,
+                             token_list *tokens, reins_error *error) {
     (void)how;
+    TRY(cancel_poll(cancel, error));
     return vocab_spell(table->vocab, text, tokens, error);
 }
 

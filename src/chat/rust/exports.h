@@ -3,8 +3,12 @@
 #define REINS_RUST_EXPORTS_H
 
 #include "core/array.h"
+#include "core/cancel.h"
 
 #include <stdint.h>
+
+/* In place of a line: the machine is short of something, and the input may be fine. */
+enum { FAULT_IS_OURS = -1 };
 
 /* Called on the caller's thread, with bytes that last until the call returns. */
 typedef struct {
@@ -21,7 +25,7 @@ typedef struct jinja jinja;
 jinja *jinja_compile(slice source, const rust_reply *reply);
 
 /* `context` is a JSON object. Calls either `text` or `fault`, once. */
-void jinja_render(const jinja *self, slice context, const rust_reply *reply);
+void jinja_render(const jinja *self, slice context, cancel_check cancel, const rust_reply *reply);
 
 /* Accepts NULL. */
 void jinja_free(jinja *self);

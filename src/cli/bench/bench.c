@@ -159,7 +159,8 @@ static reins_status read_history(bench_run *self, reins_error *error) {
         return workload_history(&self->text, count) ? REINS_OK : error_memory(error);
     }
     TRY(text_file_read(path, &self->prose, error));
-    TRY(model->tokenize(model, (slice){self->prose.at, self->prose.count}, 0, &self->text, error));
+    TRY(model->tokenize(model, (slice){self->prose.at, self->prose.count}, 0, NEVER_CANCEL,
+                        &self->text, error));
     if (self->text.count < count) {
         return error_input(error, "%s has %zu tokens, and this history takes %zu", path,
                            self->text.count, count);

@@ -88,7 +88,7 @@ reins_status workload_record(backend *model, float *rows, reins_error *error) {
         "then a little further on foot.\"";
     token_list tokens = {0};
     reins_status status =
-        model->tokenize(model, slice_of(paragraph), TOKENIZE_PROMPT, &tokens, error);
+        model->tokenize(model, slice_of(paragraph), TOKENIZE_PROMPT, NEVER_CANCEL, &tokens, error);
     if (status == REINS_OK) {
         status = record_tokens(model, &tokens, rows, error);
     }

@@ -16,9 +16,9 @@
 #include <assert.h>
 #include <stdio.h>
 
-static reins_status tokenize(backend *self, slice text, unsigned how, token_list *tokens,
-                             reins_error *error) {
-    return tokenizer_append(&((backend_state *)self)->tokenizer, text, how, tokens, error);
+static reins_status tokenize(backend *self, slice text, unsigned how, cancel_check cancel,
+                             token_list *tokens, reins_error *error) {
+    return tokenizer_append(&((backend_state *)self)->tokenizer, text, how, cancel, tokens, error);
 }
 
 static void set_scales(backend *self, const adapter_scales *scales) {

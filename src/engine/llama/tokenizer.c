@@ -8,6 +8,11 @@
 /* Some of libllama's word splitters use std::regex, which recurses once per character of a word. */
 enum { WORD_BYTES_MAX = 4096, TEXT_BYTES_MAX = 1 << 30 };
 
+/* libllama can't be interrupted, takes a hundred times a text's size in memory, and aborts if it
+ * gets none. So a long text goes in parts. One ends at the first seam after PART_BYTES, which
+ * leaves the tokens as they are, or at PART_BYTES_MAX if the text has no seam. */
+enum { PART_BYTES = 64 << 10, PART_BYTES_MAX = 256 << 10 };
+
 /* ---- Text that libllama can take. These return false if memory runs out. ---- */
 
 static bool append_parsed(const text_tokenizer *self, slice text, bool finds_special,
@@ -31,6 +36,26 @@ static bool append_parsed(const text_tokenizer *self, slice text, bool finds_spe
 
 static bool append_as_is(const text_tokenizer *self, slice text, token_list *tokens) {
     return append_parsed(self, text, true, tokens);
+}
+
+/* For text after a seam. The tokenizer also gets the `lead` bytes before it, so that it doesn't
+ * take this for the start of a text, and their tokens are dropped. */
+static bool append_after_seam(const text_tokenizer *self, slice text, size_t lead,
+                              bool finds_special, token_list *tokens) {
+    size_t first = tokens->count;
+    if (!append_parsed(self, (slice){text.bytes - lead, lead}, finds_special, tokens)) {
+        return false;
+    }
+    size_t dropped = tokens->count - first;
+    tokens->count = first;
+    if (!append_parsed(self, (slice){text.bytes - lead, lead + text.size}, finds_special, tokens)) {
+        return false;
+    }
+    dropped = MIN(dropped, tokens->count - first);
+    tokens->count -= dropped;
+    memmove(tokens->at + first, tokens->at + first + dropped,
+            (tokens->count - first) * sizeof *tokens->at);
+    return true;
 }
 
 /* Whether the tokens from `first` on spell `text` and no more. */
@@ -149,12 +174,23 @@ static char word_kind(int32_t code_point, char previous) {
     return (char)(kind == 'L' || kind == 'N' ? kind : '\0');
 }
 
+/* A seam is the end of a word, in every splitter's eyes, that no token spans. Some splitters keep
+ * "don't" in one piece. */
+static bool is_seam(const text_tokenizer *self, const char *at, char before, char after) {
+    return before != '\0' && after == '\0' && at[0] != '\'' &&
+           !self->joins[(uint8_t)at[-1]][(uint8_t)at[0]];
+}
+
 /* How much of `text` libllama can take in one call. It throws on some invalid UTF-8, and a C
- * caller can't catch that. */
-static size_t safe_prefix(const text_tokenizer *self, slice text) {
+ * caller can't catch that. `*lead` becomes the size of the last character if a seam follows it,
+ * and else 0. */
+static size_t safe_prefix(const text_tokenizer *self, slice text, size_t *lead) {
     size_t size = 0;
     size_t word_start = 0;
-    for (char previous = '\0'; size < text.size && size - word_start < WORD_BYTES_MAX;) {
+    size_t last_start = 0;
+    *lead = 0;
+    for (char previous = '\0';
+         size < MIN(text.size, PART_BYTES_MAX) && size - word_start < WORD_BYTES_MAX;) {
         int32_t code_point = 0;
         utf8proc_ssize_t length = utf8proc_iterate(
             (const uint8_t *)text.bytes + size, (utf8proc_ssize_t)(text.size - size), &code_point);
@@ -162,8 +198,13 @@ static size_t safe_prefix(const text_tokenizer *self, slice text) {
             break;
         }
         char kind = word_kind(code_point, previous);
+        if (size >= PART_BYTES && is_seam(self, text.bytes + size, previous, kind)) {
+            *lead = size - last_start;
+            break;
+        }
         word_start = kind == previous ? word_start : size;
         previous = kind;
+        last_start = size;
         size += (size_t)length;
     }
     return size;
@@ -178,23 +219,27 @@ static reins_status append_byte(const text_tokenizer *self, uint8_t byte, token_
 }
 
 static reins_status append_text(const text_tokenizer *self, slice text, unsigned how,
-                                token_list *tokens, reins_error *error) {
+                                cancel_check cancel, token_list *tokens, reins_error *error) {
     bool is_plain = how & TOKENIZE_PLAIN;
-    for (bool as_is = how != 0; text.size > 0; as_is = is_plain) {
-        slice part = {text.bytes, safe_prefix(self, text)};
+    bool as_is = how != 0;
+    for (size_t lead = 0, next_lead; text.size > 0; lead = next_lead) {
+        TRY(cancel_poll(cancel, error));
+        slice part = {text.bytes, safe_prefix(self, text, &next_lead)};
         if (part.size == 0) {
             TRY(append_byte(self, (uint8_t)text.bytes[0], tokens, error));
-        } else if (as_is ? !append_parsed(self, part, !is_plain, tokens)
-                         : !append_exactly(self, part, tokens)) {
+        } else if (!as_is     ? !append_exactly(self, part, tokens)
+                   : lead > 0 ? !append_after_seam(self, part, lead, !is_plain, tokens)
+                              : !append_parsed(self, part, !is_plain, tokens)) {
             return error_memory(error);
         }
         text = slice_from(text, MAX(part.size, 1));
+        as_is = is_plain || (as_is && next_lead > 0);
     }
     return REINS_OK;
 }
 
 static reins_status append_prompt(const text_tokenizer *self, slice text, unsigned how,
-                                  token_list *tokens, reins_error *error) {
+                                  cancel_check cancel, token_list *tokens, reins_error *error) {
     reins_token bos = llama_vocab_bos(self->vocab);
     /* An empty prompt gets BOS too, because a model needs some token to go on from. */
     if (bos != LLAMA_TOKEN_NULL && (llama_vocab_get_add_bos(self->vocab) || text.size == 0)) {
@@ -206,17 +251,18 @@ static reins_status append_prompt(const text_tokenizer *self, slice text, unsign
             return error_memory(error);
         }
     }
-    return append_text(self, text, how, tokens, error);
+    return append_text(self, text, how, cancel, tokens, error);
 }
 
 reins_status tokenizer_append(const text_tokenizer *self, slice text, unsigned how,
-                              token_list *tokens, reins_error *error) {
+                              cancel_check cancel, token_list *tokens, reins_error *error) {
     if (text.size > TEXT_BYTES_MAX) {
         return error_input(error, "the text is larger than %d MiB", TEXT_BYTES_MAX >> 20);
     }
     size_t first = tokens->count;
-    reins_status status = how & TOKENIZE_PROMPT ? append_prompt(self, text, how, tokens, error)
-                                                : append_text(self, text, how, tokens, error);
+    reins_status status = how & TOKENIZE_PROMPT
+                              ? append_prompt(self, text, how, cancel, tokens, error)
+                              : append_text(self, text, how, cancel, tokens, error);
     if (status != REINS_OK) {
         tokens->count = first;
     }
@@ -226,8 +272,9 @@ reins_status tokenizer_append(const text_tokenizer *self, slice text, unsigned h
 static int32_t spell(void *user, const char *text, size_t size, reins_token *tokens,
                      int32_t capacity) {
     token_list list = {0};
-    bool fits = tokenizer_append(user, (slice){text, size}, 0, &list, NULL) == REINS_OK &&
-                (int64_t)list.count <= capacity;
+    bool fits =
+        tokenizer_append(user, (slice){text, size}, 0, NEVER_CANCEL, &list, NULL) == REINS_OK &&
+        (int64_t)list.count <= capacity;
     for (size_t i = 0; fits && i < list.count; i++) {
         tokens[i] = list.at[i];
     }
@@ -235,11 +282,22 @@ static int32_t spell(void *user, const char *text, size_t size, reins_token *tok
     return fits ? (int32_t)list.count : -1;
 }
 
+static void note_joins(text_tokenizer *self) {
+    for (size_t token = 0; token < self->table.pieces.count; token++) {
+        slice piece = pieces_text(&self->table, (reins_token)token);
+        for (size_t i = 1; i < piece.size; i++) {
+            self->joins[(uint8_t)piece.bytes[i - 1]][(uint8_t)piece.bytes[i]] = true;
+        }
+    }
+}
+
 reins_vocab *tokenizer_open(text_tokenizer *self, const struct llama_vocab *vocab,
                             reins_error *error) {
     self->vocab = vocab;
-    return pieces_read(&self->table, vocab, error) == REINS_OK
-               ? reins_vocab_new(self->table.pieces.at, (int32_t)self->table.pieces.count, spell,
-                                 self, error)
-               : NULL;
+    if (pieces_read(&self->table, vocab, error) != REINS_OK) {
+        return NULL;
+    }
+    note_joins(self);
+    return reins_vocab_new(self->table.pieces.at, (int32_t)self->table.pieces.count, spell, self,
+                           error);
 }

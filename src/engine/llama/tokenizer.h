@@ -8,6 +8,7 @@
 typedef struct {
     const struct llama_vocab *vocab;
     piece_table table;
+    bool joins[256][256]; /* whether some token has the one byte right before the other */
 } text_tokenizer;
 
 /* Fills a zeroed `self`, whose table needs freeing even after a failure. Returns a vocabulary that
@@ -17,6 +18,6 @@ reins_vocab *tokenizer_open(text_tokenizer *self, const struct llama_vocab *voca
 
 /* As a back end's `tokenize`. On failure `tokens` holds what it held before. */
 reins_status tokenizer_append(const text_tokenizer *self, slice text, unsigned how,
-                              token_list *tokens, reins_error *error);
+                              cancel_check cancel, token_list *tokens, reins_error *error);
 
 #endif

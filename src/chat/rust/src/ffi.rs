@@ -2,13 +2,10 @@
 
 use std::ffi::c_void;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::mpsc::{self, RecvTimeoutError};
-use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
-use std::{ptr, slice, thread};
+use std::{ptr, slice};
 
-use crate::arguments::invalid;
-use crate::template::{Fault, Template};
+use crate::isolation::{self, Failure};
+use crate::template::Template;
 use crate::validator::Validator;
 use crate::{limits, picture, spelling};
 
@@ -39,60 +36,32 @@ impl Slice {
     }
 }
 
+/// `cancel_check` of core/cancel.h.
+#[repr(C)]
+pub struct CancelCheck {
+    is_wanted: Option<unsafe extern "C" fn(*mut c_void) -> bool>,
+    user: *mut c_void,
+}
+
+const FAULT_IS_OURS: i32 = -1;
+
 impl Reply {
-    unsafe fn fail(&self, fault: &Fault) {
-        let line = fault.line.and_then(|line| line.try_into().ok());
-        let message = Slice::of(fault.message.as_bytes());
-        unsafe { (self.fault)(self.user, line.unwrap_or(0), message) }
+    unsafe fn fail(&self, failure: &Failure) {
+        let (line, message) = match failure {
+            Failure::Template(fault) => {
+                let line = fault.line.and_then(|line| line.try_into().ok());
+                (line.unwrap_or(0), &fault.message)
+            }
+            Failure::NoThread(message) => (FAULT_IS_OURS, message),
+        };
+        unsafe { (self.fault)(self.user, line, Slice::of(message.as_bytes())) }
     }
-}
-
-/// Tells whether a thread still runs.
-type Watch = Box<dyn Fn() -> bool + Send>;
-
-/// The threads that were cut off. Some may have ended since.
-static LATE: Mutex<Vec<Watch>> = Mutex::new(Vec::new());
-
-/// Notes one more, if there is one, and counts those that still run.
-fn count_late(added: Option<Watch>) -> usize {
-    let mut late = LATE.lock().unwrap_or_else(PoisonError::into_inner);
-    late.extend(added);
-    late.retain(|is_running| is_running());
-    late.len()
-}
-
-/// Runs `work` on a thread of its own. That has a stack of a known size, whatever the caller's is,
-/// and a panic ends there. A thread can't be stopped, so one that is late is left to run, and while
-/// too many are, no more start.
-fn isolated<T: Send + 'static>(
-    time: Duration,
-    work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
-) -> Result<T, Fault> {
-    if count_late(None) >= limits::LATE_THREADS {
-        return Err(invalid("earlier runs of it are past their time and haven't ended").into());
-    }
-    // The result comes by joining, an order of events that ThreadSanitizer can see.
-    let (running, ended) = mpsc::sync_channel::<()>(0);
-    let thread = thread::Builder::new()
-        .stack_size(limits::STACK_BYTES)
-        .spawn(move || {
-            let _running = running;
-            work()
-        })
-        .map_err(|error| invalid(format!("can't start a thread for it: {error}")))?;
-    if ended.recv_timeout(time) == Err(RecvTimeoutError::Timeout) {
-        count_late(Some(Box::new(move || !thread.is_finished())));
-        return Err(invalid(format!("it isn't done after {time:?}")).into());
-    }
-    thread
-        .join()
-        .map_err(|_| invalid("minijinja failed on it"))?
 }
 
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn jinja_compile(source: Slice, reply: &Reply) -> *mut Template {
     let source = unsafe { source.to_vec() };
-    match isolated(limits::time(0), move || Template::compile(&source)) {
+    match isolation::run(limits::time(0), || true, move || Template::compile(&source)) {
         Ok(template) => Box::into_raw(Box::new(template)),
         Err(fault) => {
             unsafe { reply.fail(&fault) };
@@ -102,10 +71,20 @@ pub unsafe extern "C" fn jinja_compile(source: Slice, reply: &Reply) -> *mut Tem
 }
 
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn jinja_render(template: &Template, context: Slice, reply: &Reply) {
+pub unsafe extern "C" fn jinja_render(
+    template: &Template,
+    context: Slice,
+    cancel: CancelCheck,
+    reply: &Reply,
+) {
     let context = unsafe { context.to_vec() };
     let (template, time) = (template.clone(), limits::time(context.len()));
-    match isolated(time, move || template.render(&context)) {
+    let is_wanted = || {
+        cancel
+            .is_wanted
+            .is_none_or(|ask| unsafe { ask(cancel.user) })
+    };
+    match isolation::run(time, is_wanted, move || template.render(&context)) {
         Ok(text) => unsafe { (reply.text)(reply.user, Slice::of(&text)) },
         Err(fault) => unsafe { reply.fail(&fault) },
     }

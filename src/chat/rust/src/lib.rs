@@ -8,6 +8,7 @@ mod arguments;
 mod builtins;
 mod clock;
 mod ffi;
+mod isolation;
 mod json;
 mod limits;
 mod methods;

@@ -23,6 +23,7 @@ pub const FILTER: &str = "storable_in";
 struct Checked(HashMap<usize, (Value, usize)>);
 
 pub fn storable(state: &mut State, value: Value, namespace: &Value) -> Result<Value, Error> {
+    crate::isolation::check_stop()?;
     // A sum or a slice of lists is lazy, and gets slower to read with each round that builds on it.
     let value = match value.len() {
         Some(length) if value.kind() == ValueKind::Iterable => {

@@ -6,7 +6,7 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, Error, ErrorKind, Value};
 
 use crate::arguments::invalid;
-use crate::{builtins, limits, methods, print, source};
+use crate::{builtins, isolation, limits, methods, print, source};
 
 const NAME: &str = "chat";
 
@@ -70,7 +70,9 @@ impl Template {
         let line = error.line();
         let cause = match error.kind() {
             ErrorKind::OutOfFuel => invalid(format!("it isn't done after {steps} steps")),
-            ErrorKind::WriteFailure => limits::too_long(),
+            ErrorKind::WriteFailure => isolation::check_stop()
+                .err()
+                .unwrap_or_else(limits::too_long),
             _ => error,
         };
         let message = Fault::from(cause).message;
@@ -83,6 +85,7 @@ struct Prompt(Vec<u8>);
 
 impl io::Write for Prompt {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        isolation::check_stop().map_err(io::Error::other)?;
         if self.0.len() + bytes.len() > limits::TEXT_BYTES {
             return Err(io::ErrorKind::FileTooLarge.into());
         }
