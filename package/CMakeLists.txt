@@ -92,13 +92,25 @@ function(install_pkg_config name)
   install(FILES "${PROJECT_SOURCE_DIR}/include/${name}.h" TYPE INCLUDE)
 endfunction()
 
+# In the build folder, CMake pads the rpath of a file that it is to install with empty entries, and
+# those stand for the current folder. So what is installed is linked a second time, with `rpath`.
+function(link_for_install target)
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/linked")
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME reins RUNTIME_OUTPUT_DIRECTORY "${folder}" LIBRARY_OUTPUT_DIRECTORY "${folder}"
+    BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "${rpath}")
+endfunction()
+
 # Functions are only ever added, so the soname stays.
-add_library(reins_shared SHARED $<TARGET_OBJECTS:reins_objects>)
-target_link_libraries(reins_shared PRIVATE deps::utf8proc deps::pcre2-8 m)
+foreach(target reins_shared reins_shared_installed)
+  add_library(${target} SHARED $<TARGET_OBJECTS:reins_objects>)
+  target_link_libraries(${target} PRIVATE deps::utf8proc deps::pcre2-8 m)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME reins VERSION ${PROJECT_VERSION} SOVERSION 0)
+endforeach()
+target_include_directories(reins_shared INTERFACE ${PROJECT_SOURCE_DIR}/include)
 describe_dependencies("" utf8proc pcre2-8)
-set_target_properties(reins_shared PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-                                              INSTALL_RPATH "${rpath}")
-install_library(reins_shared reins reins)
+link_for_install(reins_shared_installed)
+install_library(reins_shared_installed reins reins)
 
 add_sealed_library(reins_static reins_objects)
 install_library(reins_static reins static utf8proc pcre2-8)
@@ -123,8 +135,10 @@ if(REINS_PROGRAM)
   file(RELATIVE_PATH way "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
   list(REMOVE_ITEM needed_libraries cmocka)
   describe_dependencies("${way}/" llama ${needed_libraries})
-  set_target_properties(reins PROPERTIES INSTALL_RPATH "${rpath}")
-  install(TARGETS reins)
+  add_executable(reins_installed)
+  target_link_libraries(reins_installed PRIVATE reins_cli)
+  link_for_install(reins_installed)
+  install(TARGETS reins_installed)
   install(FILES haproxy.cfg DESTINATION "${data}")
   install(DIRECTORY "${PROJECT_SOURCE_DIR}/presets" DESTINATION "${data}")
 

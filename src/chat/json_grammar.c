@@ -2,6 +2,7 @@
 
 #include "chat/call_grammar.h"
 #include "chat/json_matcher.h"
+#include "chat/rust/exports.h"
 
 #include <llguidance.h>
 #include <pthread.h>
@@ -52,9 +53,11 @@ static reins_status build(compilation *job, lark *text) {
 }
 
 static void *run_compiler(void *argument) {
+    enum { GRAPH_BYTES_PER_BYTE = 24 }; /* of the description, for the schema as C holds it */
     compilation *job = argument;
     lark text = {.error = &job->error};
     job->status = build(job, &text);
+    job->made->table.bytes = rust_bytes_held() + GRAPH_BYTES_PER_BYTE * job->description.size;
     array_free(&text.text);
     return NULL;
 }
@@ -76,7 +79,7 @@ static reins_status compile(compilation job, const reins_vocab *vocab, grammar_s
     if (!(job.made = malloc(sizeof *job.made))) {
         return error_memory(error);
     }
-    *job.made = (json_grammar){{json_matcher_start, free_grammar, scope, NULL}, .vocab = vocab};
+    *job.made = (json_grammar){{json_matcher_start, free_grammar, .scope = scope}, .vocab = vocab};
     if (!run_on_large_stack(&job)) {
         job.status =
             error_set(&job.error, REINS_ERROR_MEMORY, "can't start a thread to compile the schema");

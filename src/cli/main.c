@@ -3,7 +3,9 @@
 #include "cli/usage/help.h"
 #include "core/source_name.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { EXIT_FAILED = 1, EXIT_BAD_INPUT = 2, EXIT_SIGNALLED = 128 };
 
@@ -35,6 +37,29 @@ static void catch_interrupts(void) {
     struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = (int)SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
+}
+
+static void explain_bus_error(int signal_number) {
+    static const char message[] = "reins: error: a part of the model can't be read any more; its "
+                                  "file was cut short or overwritten, or its disk has failed\n";
+    (void)signal_number;
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    _exit(EXIT_FAILED);
+}
+
+/* The model's file is mapped into memory, so a failure to read it comes as this signal. */
+static void catch_bus_errors(void) {
+    sigaction(SIGBUS, &(struct sigaction){.sa_handler = explain_bus_error}, NULL);
+}
+
+/* If a standard stream is closed, the next file to be opened takes its number and gets its text.
+ * Opened the wrong way round, /dev/null holds the number, and any use of it still fails. */
+static void reserve_standard_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) < 0) {
+            (void)open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+        }
+    }
 }
 
 static void print_usage(FILE *to) {
@@ -98,6 +123,7 @@ static int exit_status_of(const command *chosen, char **arguments) {
         .command = chosen, .options = reins_options_new(), .interrupted = &interrupted};
     reins_error error = {0};
     catch_interrupts();
+    catch_bus_errors();
     reins_status status = perform(&call, arguments, &error);
     if (!interrupted && status != REINS_OK && error.message[0] != '\0') {
         invocation_report(&call, stderr, &error);
@@ -115,6 +141,7 @@ static int exit_status_of(const command *chosen, char **arguments) {
 }
 
 int main(int argc, char **argv) {
+    reserve_standard_streams();
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_BAD_INPUT;

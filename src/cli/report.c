@@ -6,8 +6,11 @@
 
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdatomic.h>
+#include <unistd.h>
 
 enum { LINE_BYTES = 2048 };
 
@@ -41,6 +44,34 @@ void report_progress_end(void) {
     }
 }
 
+static struct {
+    pthread_mutex_t lock; /* the server's threads report side by side */
+    bool never_waits;
+    long dropped; /* lines, since the last that was written */
+} reports = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+void report_never_wait(void) {
+    pthread_mutex_lock(&reports.lock);
+    reports.never_waits = true;
+    pthread_mutex_unlock(&reports.lock);
+}
+
+/* A pipe that polls as writable takes PIPE_BUF bytes, which on Linux is more than is written here.
+ */
+static void write_line(const char *line) {
+    pthread_mutex_lock(&reports.lock);
+    if (reports.never_waits && poll(&(struct pollfd){STDERR_FILENO, .events = POLLOUT}, 1, 0) < 1) {
+        reports.dropped++;
+    } else if (reports.dropped > 0) {
+        (void)fprintf(stderr, "reins: %ld lines were dropped, as nobody read them\nreins: %s\n",
+                      reports.dropped, line);
+        reports.dropped = 0;
+    } else {
+        (void)fprintf(stderr, "reins: %s\n", line);
+    }
+    pthread_mutex_unlock(&reports.lock);
+}
+
 void report(const char *format, ...) {
     report_progress_end();
     char line[LINE_BYTES];
@@ -50,8 +81,7 @@ void report(const char *format, ...) {
     va_end(arguments);
     char shown[LINE_BYTES];
     utf8_printable(line, strlen(line), shown, sizeof shown);
-    /* In one call, since the server's threads report side by side. */
-    (void)fprintf(stderr, "reins: %s\n", shown);
+    write_line(shown);
 }
 
 void report_note(const char *message) {
@@ -74,6 +104,20 @@ reins_status already_reported(reins_error *error, reins_status status) {
     return status;
 }
 
+/* A stream remembers only that a write has failed, and `errno` soon changes. So the cause is noted
+ * after each write of a text or an event, for check_written. */
+static struct {
+    FILE *file;
+    int cause;
+} lost_write;
+
+static void note_loss(FILE *file) {
+    if (ferror(file) && !lost_write.file) {
+        lost_write.file = file;
+        lost_write.cause = errno;
+    }
+}
+
 void print_model_text(FILE *to, slice text) {
     bool terminal = is_terminal(to);
     for (size_t at = 0; terminal && at < text.size;) {
@@ -89,6 +133,7 @@ void print_model_text(FILE *to, slice text) {
         (void)fwrite(text.bytes, 1, text.size, to);
     }
     (void)fflush(to);
+    note_loss(to);
 }
 
 json_t *figure_of(double value) {
@@ -109,6 +154,7 @@ void write_event(void *file, const char *json, size_t size) {
     }
     (void)fwrite(rest.bytes, 1, rest.size, file);
     (void)fputc('\n', file);
+    note_loss(file);
 }
 
 reins_status print_json(json_t *value, reins_error *error) {
@@ -124,7 +170,8 @@ reins_status print_json(json_t *value, reins_error *error) {
 
 reins_status check_written(FILE *file, const char *name, reins_error *error) {
     if (fflush(file) != 0 || ferror(file)) {
-        return error_failed(error, "can't write %s: %s", name, strerror(errno));
+        return error_failed(error, "can't write %s: %s", name,
+                            strerror(file == lost_write.file ? lost_write.cause : errno));
     }
     return REINS_OK;
 }

@@ -12,6 +12,9 @@
 PRINTF_LIKE(1, 2) void report(const char *format, ...);
 void report_note(const char *message);
 
+/* From now on a line that standard error can't take at once is dropped, and later counted. */
+void report_never_wait(void);
+
 /* A line that the next one replaces, and any other report erases. Only a terminal gets it. */
 PRINTF_LIKE(1, 2) void report_progress(const char *format, ...);
 void report_progress_end(void);

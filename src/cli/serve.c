@@ -30,6 +30,7 @@ static void pause_briefly(void) {
 static void serve_until_signalled(server *running, const reins_options *options) {
     handle_signals(note_signal);
     report("listening on %s", server_url(running));
+    report_never_wait();
     while (!draining) {
         pause_briefly();
     }

@@ -30,6 +30,8 @@
 
 #define array_last(array) (&(array)->at[(array)->count - 1])
 
+#define array_bytes(array) ((array)->capacity * sizeof *(array)->at)
+
 #define array_free(array) free((void *)(array)->at)
 
 bool array_grow(void *at, size_t *capacity, size_t total, size_t element_size);

@@ -133,6 +133,8 @@ bool automaton_build(automaton *self, const string_list *words) {
     self->row_count = (uint32_t)MIN(nodes, ROW_CELLS_MAX / self->row_size);
     self->nodes = calloc(nodes + 1, sizeof *self->nodes);
     self->rows = calloc((size_t)self->row_count * self->row_size, sizeof *self->rows);
+    self->bytes = (count + 1) * sizeof *self->words + (nodes + 1) * sizeof *self->nodes +
+                  (size_t)self->row_count * self->row_size * sizeof *self->rows;
     word_range *ranges = calloc(nodes, sizeof *ranges);
 
     bool allocated = self->words && self->nodes && self->rows && ranges;

@@ -37,6 +37,7 @@ typedef struct {
     automaton_word *words;
     uint32_t *rows;
     uint32_t row_count, row_size;
+    size_t bytes;         /* of those three */
     uint16_t column[256]; /* bytes that no word holds share column 0 */
 } automaton;
 

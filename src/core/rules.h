@@ -28,4 +28,7 @@ struct reins_rules {
  * were any. */
 bool rules_report_line_errors(const reins_options *options, findings to);
 
+/* The memory that they hold. */
+size_t rules_bytes(const reins_rules *rules);
+
 #endif

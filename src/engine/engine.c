@@ -52,13 +52,19 @@ void engine_free(engine *self) {
     free(self->batch);
 }
 
-bool engine_has_room(const engine *self, const job_request *request) {
+bool engine_has_slot(const engine *self, const job_request *request) {
     FOR_EACH_SLOT(slot, self) {
         if (slot_is_free_for(slot, request)) {
-            return shared_context_admits(self, request->prompt->count);
+            return true;
         }
     }
     return false;
+}
+
+bool engine_has_room(const engine *self, const job_request *request) {
+    return engine_has_slot(self, request) &&
+           shared_context_admits(self, request->prompt->count,
+                                 request->ticket > 0 ? request->ticket : INT64_MAX);
 }
 
 static reins_status check_prompt(const backend *model, size_t length, reins_error *error) {
@@ -94,7 +100,6 @@ static reins_status make_generation(const engine *self, job *fresh, const job_re
     if (request->grammar) {
         TRY(reins_generation_use_grammar(fresh->generation, request->grammar, error));
     }
-    reins_generation_set_budget(fresh->generation, self->step_budget_us);
     reins_generation_trace(fresh->generation, request->on_trace, request->user);
     fresh->may_rewind = reins_generation_stat(fresh->generation, "may_rewind") == 1;
     return draft_config_read(&fresh->drafts, &options, error);
@@ -118,7 +123,8 @@ static reins_status place(engine *self, job *fresh, const job_request *request,
         return error_memory(error);
     }
     fresh->slot->job = fresh;
-    fresh->began = fresh->scales_tick = fresh->slot->last_used = ++self->ticks;
+    fresh->scales_tick = fresh->slot->last_used = ++self->ticks;
+    fresh->began = request->ticket > 0 ? request->ticket : self->ticks;
     draft_source_begin_job(&self->drafts, fresh);
     return REINS_OK;
 }

@@ -6,7 +6,7 @@
 #include "engine/pace.h"
 #include "engine/ram_cache.h"
 
-/* The time that one job's controls may take in a step, before the other jobs get their turn. */
+/* The time that the controls of all jobs may take in a step. Each gets an equal share. */
 enum { STEP_BUDGET_US = 50000 };
 
 struct engine {
@@ -43,10 +43,17 @@ static inline int32_t engine_short_chunk(const engine *self) {
 reins_status engine_init(engine *self, backend *model, backend *draft, reins_error *error);
 void engine_free(engine *self);
 
-/* Whether there is a slot for the request, and room for its prompt beside the running jobs.
- * With no job in any, there is. Start no later request meanwhile, or a long prompt may never fit.
- */
+bool engine_has_slot(const engine *self, const job_request *request);
+
+/* Whether there is a slot for the request, and room for its prompt beside the running jobs that
+ * are older than its ticket, or beside all if it has none. With no job in any slot, there is. */
 bool engine_has_room(const engine *self, const job_request *request);
+
+/* For a request that has a slot and no room. Later requests may then start before it, but they
+ * count as younger, and so give way to it once the older jobs have left it room. */
+static inline int64_t engine_ticket(engine *self) {
+    return ++self->ticks;
+}
 
 /* Starts a job on a free slot. It is the caller's until engine_retire. */
 reins_status engine_start(engine *self, const job_request *request, job **started,

@@ -27,6 +27,7 @@ typedef struct {
     int32_t pinned;         /* The required slot plus 1; 0 means any. */
     media_list media;       /* the spans of MEDIA_CELL in `prompt`, which must end in a token */
     adapter_scales scales;  /* empty for those that the model starts with */
+    int64_t ticket;         /* 0, or from engine_ticket */
 } job_request;
 
 typedef struct {

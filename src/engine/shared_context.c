@@ -4,13 +4,13 @@
 
 enum { NO_SEQUENCE = -1 };
 
-bool shared_context_admits(const engine *self, size_t length) {
+bool shared_context_admits(const engine *self, size_t length, int64_t tick) {
     size_t size = (size_t)self->model->context_size;
     if (!self->model->shares_context || length >= size) {
         return true;
     }
     FOR_EACH_SLOT(slot, self) {
-        length += slot_is_running(slot) ? (size_t)slot_length(slot) : 0;
+        length += slot_is_running(slot) && slot->job->began < tick ? (size_t)slot_length(slot) : 0;
     }
     return length < size;
 }

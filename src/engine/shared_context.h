@@ -10,8 +10,9 @@
 
 #include "engine/engine.h"
 
-/* Whether a prompt of this length fits beside the running jobs, or never could. */
-bool shared_context_admits(const engine *self, size_t length);
+/* Whether a prompt of this length fits beside the running jobs that began before that tick, or
+ * never could. */
+bool shared_context_admits(const engine *self, size_t length, int64_t tick);
 
 /* Before each pass: sets `is_paused` in the running jobs, which are given from the oldest, and
  * makes room for all the tokens of the others. Returns the room that is left for drafts. */

@@ -89,8 +89,9 @@ static bool accepts_guess(const job_pass *pass, reins_step step) {
 }
 
 /* Samples just as without a draft, for as long as the pass has the logits that are wanted next. */
-static reins_status sample_rows(const engine *self, job *running) {
-    double limit_ms = running->stats.control_ms + (double)self->step_budget_us / 1e3;
+static reins_status sample_rows(const engine *self, job *running, int64_t budget_us) {
+    double limit_ms = running->stats.control_ms + (double)budget_us / 1e3;
+    reins_generation_set_budget(running->generation, budget_us);
     reins_step step;
     for (;;) {
         reins_status status = sample_row(self, running, &step);
@@ -101,7 +102,7 @@ static reins_status sample_rows(const engine *self, job *running) {
             break;
         }
         running->pass.sampled++;
-        if (self->step_budget_us >= 0 && running->stats.control_ms >= limit_ms) {
+        if (budget_us >= 0 && running->stats.control_ms >= limit_ms) {
             return suspend(self, running);
         }
     }
@@ -116,7 +117,7 @@ static reins_status sample_rows(const engine *self, job *running) {
     return REINS_OK;
 }
 
-static reins_status after_pass(const engine *self, job *running) {
+static reins_status after_pass(const engine *self, job *running, int64_t budget_us) {
     engine_slot *slot = running->slot;
     running->stats.forward_passes += !running->in_prompt;
     running->stats.drafts += running->pass.drafted > 0;
@@ -132,7 +133,7 @@ static reins_status after_pass(const engine *self, job *running) {
         running->stats.prompt_ms = now - running->since;
         running->since = now;
     }
-    return sample_rows(self, running);
+    return sample_rows(self, running, budget_us);
 }
 
 /* ---- Failures ---- */
@@ -142,11 +143,12 @@ static void fail(job *running) {
     engine_cancel(running);
 }
 
-static bool got_nan(const engine *self, const job *failed) {
+/* Whether a logit is NaN or plus infinity. */
+static bool got_broken_logits(const engine *self, const job *failed) {
     for (int32_t row = failed->pass.sampled; row <= failed->pass.drafted; row++) {
         const float *logits = row_of(self, failed, row);
         for (reins_token token = 0; token < self->model->vocab->count; token++) {
-            if (isnan(logits[token])) {
+            if (!(logits[token] < INFINITY)) {
                 return true;
             }
         }
@@ -212,6 +214,42 @@ static void shift_full_contexts(engine *self) {
     }
 }
 
+/* A share is never so short that ordinary controls would yield, which costs a copy of the logits.
+ */
+static int64_t share_of_budget(const engine *self) {
+    enum { SHARE_MIN_US = 2000 };
+    int64_t jobs = 0;
+    FOR_EACH_SLOT(slot, self) {
+        jobs += has_turn(slot);
+    }
+    return MIN(self->step_budget_us, MAX(self->step_budget_us / MAX(jobs, 1), SHARE_MIN_US));
+}
+
+static void sample_all(engine *self) {
+    int64_t budget_us = share_of_budget(self);
+    bool is_poisoned = false;
+    FOR_EACH_SLOT(slot, self) {
+        job *running = slot->job;
+        reins_status status = !has_turn(slot)           ? REINS_OK
+                              : running->saved_logits   ? sample_rows(self, running, budget_us)
+                              : running->pass.taken > 0 ? after_pass(self, running, budget_us)
+                                                        : REINS_OK;
+        if (status == REINS_OK) {
+            continue;
+        }
+        if (got_broken_logits(self, running)) {
+            is_poisoned = true;
+        } else if (status == REINS_ERROR_FAILED) {
+            /* With sound logits, it is the request's pattern or grammar that took too much work. */
+            running->error.status = REINS_ERROR_INPUT;
+        }
+        fail(running);
+    }
+    if (is_poisoned) {
+        start_afresh(self);
+    }
+}
+
 bool engine_step(engine *self) {
     shift_full_contexts(self);
     int32_t size;
@@ -222,20 +260,6 @@ bool engine_step(engine *self) {
     if (size > 0) {
         decode_batch(self, size);
     }
-    bool is_poisoned = false;
-    FOR_EACH_SLOT(slot, self) {
-        job *running = slot->job;
-        reins_status status = !has_turn(slot)           ? REINS_OK
-                              : running->saved_logits   ? sample_rows(self, running)
-                              : running->pass.taken > 0 ? after_pass(self, running)
-                                                        : REINS_OK;
-        if (status != REINS_OK) {
-            is_poisoned |= got_nan(self, running);
-            fail(running);
-        }
-    }
-    if (is_poisoned) {
-        start_afresh(self);
-    }
+    sample_all(self);
     return true;
 }

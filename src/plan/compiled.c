@@ -52,9 +52,10 @@ static compiled_kind kind_of(option_id id) {
                : COMPILED_RULES;
 }
 
-static reins_status make_rules(const void *user, void **value, reins_error *error) {
+static reins_status make_rules(const void *user, void **value, size_t *bytes, reins_error *error) {
     const rules_source *source = user;
     *value = reins_rules_new(source->vocab, &source->options, error);
+    *bytes = *value ? rules_bytes(*value) : 0;
     return *value ? REINS_OK : error->status;
 }
 
@@ -83,7 +84,8 @@ static reins_status hold_rules(compiler *self, compiled_kind kind, const reins_o
                    add_part(&key, texts->ends.at, texts->ends.count * sizeof(size_t)) &&
                    add_part(&key, texts->bytes.at, texts->bytes.count);
     }
-    return hold(self, kind, &key, is_whole, (recipe){make_rules, free_rules, &source}, out, error);
+    return hold(self, kind, &key, is_whole, (recipe){make_rules, free_rules, &source, out->cancel},
+                out, error);
 }
 
 reins_status compiler_rules(compiler *self, const reins_options *options, compiled_rules *out,
@@ -103,11 +105,13 @@ typedef struct {
     slice text;
 } grammar_source;
 
-static reins_status make_grammar(const void *user, void **value, reins_error *error) {
+static reins_status make_grammar(const void *user, void **value, size_t *bytes,
+                                 reins_error *error) {
     const grammar_source *source = user;
     grammar *made = NULL;
     TRY(constraint_compile(source->constraints, source->kind, source->text, &made, error));
     *value = made;
+    *bytes = made->bytes;
     return REINS_OK;
 }
 
@@ -122,7 +126,8 @@ reins_status compiler_grammar(compiler *self, constraint_kind kind, slice source
     }
     buffer key = {0};
     bool is_whole = add_part(&key, &kind, sizeof kind) && add_part(&key, source.bytes, source.size);
-    recipe how = {make_grammar, free_grammar, &(grammar_source){self->constraints, kind, source}};
+    recipe how = {make_grammar, free_grammar, &(grammar_source){self->constraints, kind, source},
+                  out->cancel};
     TRY(hold(self, COMPILED_GRAMMAR, &key, is_whole, how, out, error));
     out->grammar = out->held[COMPILED_GRAMMAR]->value;
     return REINS_OK;

@@ -137,8 +137,7 @@ static void fail_with(completion *self, const outcome *ended) {
         self->error = ended->error;
     } else if (ended->overflowed) {
         (void)http_request_refuse(self->http, REFUSED_UNREAD, &self->error,
-                                  "more than %d MiB of the stream went unread",
-                                  UNREAD_BYTES_MAX >> 20);
+                                  "too much of the stream went unread");
     } else {
         (void)http_request_refuse(self->http, REFUSED_UNAVAILABLE, &self->error, SHUTTING_DOWN);
     }

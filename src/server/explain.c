@@ -67,6 +67,9 @@ static reins_status explain(explanation *self, http_request *from, reins_error *
 reins_status route_explain(http_request *self, reins_error *error) {
     explanation made = {0};
     reins_status status = explain(&made, self, error);
+    if (status == REINS_ERROR_FAILED && made.generation) {
+        status = error->status = REINS_ERROR_INPUT; /* a pattern took too much work on the text */
+    }
     reins_generation_free(made.generation);
     plan_free(&made.plan);
     reins_options_free(made.options);

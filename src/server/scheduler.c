@@ -2,6 +2,7 @@
 
 #include "core/clock.h"
 #include "core/error.h"
+#include "server/order_queue.h"
 
 #include <string.h>
 
@@ -15,14 +16,16 @@ typedef struct {
 struct scheduler {
     engine engine; /* the thread's alone */
     pthread_t thread;
+    _Atomic int64_t step_began; /* in ms; 0 while the thread waits for work */
 
     pthread_mutex_t lock; /* over the rest, and the orders' own fields */
     pthread_cond_t has_work, errand_done;
-    task *first, **last_link;
+    order_queue waiting;
     slot_errand *errands; /* in order of arrival */
     assignment *slots;
     int32_t places;
     int64_t started;
+    size_t unread_bytes; /* the orders' charges */
     scheduler_figures figures;
     bool is_halted, is_closing;
 };
@@ -42,12 +45,21 @@ static bool keep_room(order *to) {
     return array_room(&to->unread.items, to->tasks.count + 1);
 }
 
+/* Whether the order's reader is near enough to be given more. */
+static bool may_feed(order *to) {
+    size_t bytes = feed_bytes(&to->unread);
+    size_t charge = bytes > UNREAD_GRANTED_BYTES ? bytes : 0;
+    to->at->unread_bytes += charge - to->unread_charge;
+    to->unread_charge = charge;
+    return !to->has_overflowed && bytes <= UNREAD_BYTES_MAX &&
+           (charge == 0 || to->at->unread_bytes <= UNREAD_SHARED_BYTES_MAX) && keep_room(to);
+}
+
 static void add_text(task *from, fed_kind kind, int32_t value, slice text) {
     order *to = from->of;
     pthread_mutex_lock(&to->at->lock);
-    to->has_overflowed = to->has_overflowed || feed_bytes(&to->unread) > UNREAD_BYTES_MAX ||
-                         !keep_room(to) ||
-                         !feed_add_text(&to->unread, item_of(from, kind, value), text);
+    to->has_overflowed =
+        !may_feed(to) || !feed_add_text(&to->unread, item_of(from, kind, value), text);
     pthread_mutex_unlock(&to->at->lock);
 }
 
@@ -67,9 +79,8 @@ static void take_token(void *user, const reins_generation *generation, int32_t p
     fed_item item =
         item_of(from, FED_TOKEN, reins_generation_tokens(generation, &(int32_t){0})[position]);
     pthread_mutex_lock(&to->at->lock);
-    to->has_overflowed = to->has_overflowed || feed_bytes(&to->unread) > UNREAD_BYTES_MAX ||
-                         !keep_room(to) ||
-                         !feed_add_choices(&to->unread, item, choices, (size_t)count);
+    to->has_overflowed =
+        !may_feed(to) || !feed_add_choices(&to->unread, item, choices, (size_t)count);
     pthread_mutex_unlock(&to->at->lock);
 }
 
@@ -89,57 +100,35 @@ static void end_task(scheduler *self, task *done) {
     pthread_cond_signal(&of->changed);
 }
 
-static bool is_unwanted(const scheduler *self, const task *candidate) {
-    const order *of = candidate->of;
+static bool is_unwanted(const scheduler *self, const order *of) {
     return self->is_halted || of->is_withdrawn || of->has_overflowed || of->is_cut_short;
 }
 
-static task *dequeue(scheduler *self, task **link) {
-    task *taken = *link;
-    *link = taken->next;
-    self->last_link = *link ? self->last_link : link;
-    self->figures.waiting--;
-    return taken;
+static void drop_waiting_tasks(scheduler *self, order *of) {
+    while (of->dequeued < of->tasks.count) {
+        task *dropped = order_queue_take(&self->waiting, of, &(job_request){0});
+        dropped->outcome.finish = REINS_FINISH_CANCELLED;
+        end_task(self, dropped);
+    }
 }
 
 static void drop_unwanted(scheduler *self) {
-    for (task **link = &self->first; *link;) {
-        if (is_unwanted(self, *link)) {
-            task *dropped = dequeue(self, link);
-            dropped->outcome.finish = REINS_FINISH_CANCELLED;
-            end_task(self, dropped);
-        } else {
-            link = &(*link)->next;
+    for (order *each = self->waiting.first, *next; each; each = next) {
+        next = each->next;
+        if (is_unwanted(self, each)) {
+            drop_waiting_tasks(self, each);
         }
     }
-}
-
-static job_request request_of(task *from) {
-    job_request request = from->of->request;
-    request.prompt = from->prompt;
-    request.media = from->media;
-    request.prefill_bytes = from->prefill_bytes;
-    request.on_text = take_text;
-    request.on_token = take_token;
-    request.on_trace = from->of->traces ? take_event : NULL;
-    request.user = from;
-    return request;
-}
-
-/* In order of arrival, but one that waits for a busy slot of its choice holds nobody up. */
-static task *next_to_start(scheduler *self) {
-    for (task **link = &self->first; *link; link = &(*link)->next) {
-        job_request request = request_of(*link);
-        if (request.pinned == 0 || !self->slots[request.pinned - 1].working) {
-            return engine_has_room(&self->engine, &request) ? dequeue(self, link) : NULL;
-        }
-    }
-    return NULL;
 }
 
 /* Lets go of the lock for a while. */
-static void start(scheduler *self, task *fresh) {
-    job_request request = request_of(fresh);
+static void start(scheduler *self, order *chosen) {
+    job_request request;
+    task *fresh = order_queue_take(&self->waiting, chosen, &request);
+    request.on_text = take_text;
+    request.on_token = take_token;
+    request.on_trace = chosen->traces ? take_event : NULL;
+    request.user = fresh;
     reins_options options = *request.options; /* a shallow copy, for the seed */
     options.number[OPT_seed] = fresh->seed;
     request.options = &options;
@@ -162,6 +151,16 @@ static void start(scheduler *self, task *fresh) {
     memcpy(taken->state.numbers, options.number, sizeof taken->state.numbers);
     fresh->reported = -1;
     self->figures.running++;
+}
+
+/* A start reads the whole prompt, so many in a row would hold up the tasks that run. */
+static void start_tasks(scheduler *self) {
+    enum { STARTING_MS = 50 };
+    double until = clock_ms() + STARTING_MS;
+    for (order *chosen; (self->figures.running == 0 || clock_ms() < until) &&
+                        (chosen = order_queue_choose(&self->waiting, &self->engine));) {
+        start(self, chosen);
+    }
 }
 
 static void report_progress(const assignment *busy) {
@@ -204,7 +203,7 @@ static void tend_slots(scheduler *self) {
         if (each->working->of->reports_timings) {
             each->working->latest = usage_of(running);
         }
-        if (each->running->finish != REINS_RUNNING || is_unwanted(self, each->working)) {
+        if (each->running->finish != REINS_RUNNING || is_unwanted(self, each->working->of)) {
             vacate(self, each);
         } else if (each->working->of->unread.items.count > 0) {
             pthread_cond_signal(&each->working->of->changed);
@@ -235,12 +234,11 @@ static void *drive(void *user) {
     scheduler *self = user;
     pthread_mutex_lock(&self->lock);
     while (!self->is_closing) {
+        self->step_began = (int64_t)clock_ms();
         tend_slots(self);
         run_errands(self);
         drop_unwanted(self);
-        for (task *fresh; (fresh = next_to_start(self));) {
-            start(self, fresh);
-        }
+        start_tasks(self);
         self->figures.ram_cache_bytes = (int64_t)self->engine.ram.bytes;
         if (self->figures.running > 0) {
             pthread_mutex_unlock(&self->lock);
@@ -250,6 +248,7 @@ static void *drive(void *user) {
                 (self->engine.passes - self->figures.passes) * self->figures.running;
             self->figures.passes = self->engine.passes;
         } else if (!self->is_closing && !self->errands) {
+            self->step_began = 0;
             pthread_cond_wait(&self->has_work, &self->lock);
         }
     }
@@ -292,7 +291,6 @@ reins_status scheduler_start(backend *model, backend *draft, const reins_options
     *self = (scheduler){.lock = PTHREAD_MUTEX_INITIALIZER,
                         .has_work = PTHREAD_COND_INITIALIZER,
                         .errand_done = PTHREAD_COND_INITIALIZER,
-                        .last_link = &self->first,
                         .slots = calloc((size_t)model->sequence_count, sizeof *self->slots),
                         .places = model->sequence_count + options_int(options, OPT_max_waiting)};
     reins_status status = launch(self, model, draft, ram_cache_limit(options, model), error);
@@ -347,10 +345,8 @@ bool scheduler_submit(scheduler *self, order *given) {
     pthread_mutex_lock(&self->lock);
     for (task *each = given->tasks.at; each < given->tasks.at + given->tasks.count; each++) {
         each->of = given;
-        *self->last_link = each;
-        self->last_link = &each->next;
-        self->figures.waiting++;
     }
+    order_queue_add(&self->waiting, given);
     pthread_cond_signal(&self->has_work);
     pthread_mutex_unlock(&self->lock);
     return true;
@@ -368,6 +364,9 @@ bool scheduler_collect(order *from, feed *out, int ms) {
     }
     feed taken = from->unread;
     from->unread = *out;
+    from->at->unread_bytes -= from->taken_charge;
+    from->taken_charge = from->unread_charge;
+    from->unread_charge = 0;
     for (size_t i = 0; from->reports_timings && i < from->tasks.count; i++) {
         from->tasks.at[i].so_far = from->tasks.at[i].latest;
     }
@@ -381,10 +380,11 @@ void scheduler_withdraw(order *given) {
     if (self) {
         pthread_mutex_lock(&self->lock);
         given->is_withdrawn = true;
-        drop_unwanted(self);
+        drop_waiting_tasks(self, given);
         while (given->unfinished > 0) {
             pthread_cond_wait(&given->changed, &self->lock);
         }
+        self->unread_bytes -= given->unread_charge + given->taken_charge;
         pthread_mutex_unlock(&self->lock);
         pthread_cond_destroy(&given->changed);
     }
@@ -417,9 +417,15 @@ bool scheduler_run_errand(scheduler *self, slot_errand *errand) {
     return errand->is_done;
 }
 
+double scheduler_step_ms(const scheduler *self) {
+    int64_t began = self->step_began;
+    return began > 0 ? clock_ms() - (double)began : 0;
+}
+
 scheduler_figures scheduler_count(scheduler *self) {
     pthread_mutex_lock(&self->lock);
     scheduler_figures figures = self->figures;
+    figures.waiting = self->waiting.tasks;
     pthread_mutex_unlock(&self->lock);
     return figures;
 }

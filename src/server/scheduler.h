@@ -11,48 +11,15 @@
 #include "core/options.h"
 #include "core/sampler/order.h"
 #include "engine/engine.h"
-#include "server/feed.h"
-#include "server/outcome.h"
+#include "server/order.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
-
-/* A reader that falls this far behind loses its generation. */
-enum { UNREAD_BYTES_MAX = 16 << 20 };
-
-typedef struct order order;
-
-/* One generation of a request. */
-typedef struct task {
-    const token_list *prompt;
-    media_list media;
-    int32_t prefill_bytes;
-    double seed;
-    outcome outcome;     /* from its FED_END on */
-    usage_totals so_far; /* as of the last scheduler_collect, if the order `reports_timings` */
-
-    /* The rest is for scheduler.c. */
-    order *of;
-    struct task *next; /* in the queue */
-    int32_t reported;  /* tokens of the prompt */
-    usage_totals latest;
-} task;
-
-/* What a request asks of the engine. All that it points to must last until it is withdrawn. */
-struct order {
-    job_request request; /* but for the prompt and the sinks */
-    ARRAY(task) tasks;
-    bool traces, reports_progress, reports_timings;
-
-    /* Any thread may set it. The tasks then end with REINS_FINISH_LENGTH, and what they have. */
-    atomic_bool is_cut_short;
-
-    /* The rest is for scheduler.c. */
-    struct scheduler *at; /* NULL unless it was submitted */
-    pthread_cond_t changed;
-    feed unread;
-    size_t unfinished;
-    bool is_withdrawn, has_overflowed;
+/* A reader that falls this far behind loses its generation. So does one that is more than
+ * UNREAD_GRANTED_BYTES behind, while all such readers together are UNREAD_SHARED_BYTES_MAX behind.
+ */
+enum {
+    UNREAD_BYTES_MAX = 16 << 20,
+    UNREAD_GRANTED_BYTES = 1 << 20,
+    UNREAD_SHARED_BYTES_MAX = 256 << 20
 };
 
 typedef struct {
@@ -112,6 +79,9 @@ void scheduler_withdraw(order *given);
 /* Waits until the slot is free, and has the errand run before any new task. Returns false if it was
  * given up, or the scheduler has halted. */
 bool scheduler_run_errand(scheduler *self, slot_errand *errand);
+
+/* How long the engine's thread has been at its present step; 0 while it has nothing to do. */
+double scheduler_step_ms(const scheduler *self);
 
 scheduler_figures scheduler_count(scheduler *self);
 slot_state scheduler_slot(scheduler *self, int32_t index);

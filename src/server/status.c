@@ -6,8 +6,14 @@
 #include "server/settings.h"
 
 reins_status route_health(http_request *self, reins_error *error) {
-    return self->server->stage == STAGE_DRAINING
-               ? http_request_refuse(self, REFUSED_UNAVAILABLE, error, SHUTTING_DOWN)
+    const server *at = self->server;
+    if (at->stage == STAGE_DRAINING) {
+        return http_request_refuse(self, REFUSED_UNAVAILABLE, error, SHUTTING_DOWN);
+    }
+    double seconds = scheduler_step_ms(at->scheduler) / 1e3;
+    return seconds > options_int(at->setup.defaults, OPT_health_timeout)
+               ? http_request_refuse(self, REFUSED_UNAVAILABLE, error,
+                                     "the engine has been at one step for %.0f s", seconds)
                : http_request_send(self, json_pack("{ss}", "status", "ok"), error);
 }
 

@@ -17,6 +17,9 @@ typedef struct {
     void (*fault)(void *user, int32_t line, slice message); /* `line` is 0 for none */
 } rust_reply;
 
+/* What Rust has allocated on this thread, less what it has freed there. */
+size_t rust_bytes_held(void);
+
 /* ---- Templates ---- */
 
 typedef struct jinja jinja;

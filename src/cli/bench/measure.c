@@ -128,7 +128,9 @@ static reins_status time_matching(bench *self, timing *out) {
         double before = clock_ms();
         for (uint64_t at = 0; at < MATCHED_TOKENS; at++) {
             uint64_t token = random_at((uint64_t)round, at) % (uint64_t)self->input->vocab->count;
-            TRY(reins_generation_accept(self->generation, (reins_token)token, self->error));
+            if (!vocab_is(self->input->vocab, (reins_token)token, REINS_PIECE_END)) {
+                TRY(reins_generation_accept(self->generation, (reins_token)token, self->error));
+            }
         }
         rounds[round] = (clock_ms() - before) * 1e3 / (double)MATCHED_TOKENS;
     }

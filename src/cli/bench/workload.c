@@ -76,7 +76,7 @@ static void lower_end_tokens(const reins_vocab *vocab, float *row) {
         lowest = MIN(lowest, row[token]);
     }
     for (size_t i = 0; i < vocab->ends.count; i++) {
-        row[vocab->ends.at[i]] = lowest;
+        row[vocab->ends.at[i]] = lowest - 100;
     }
 }
 

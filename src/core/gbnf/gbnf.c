@@ -250,7 +250,7 @@ reins_status gbnf_compile(slice source, const token_trie *tokens, size_t cache_b
     if (!self) {
         return error_memory(error);
     }
-    *self = (gbnf_grammar){{start, free_grammar, GRAMMAR_OF_ANSWER, tokens->vocab},
+    *self = (gbnf_grammar){{start, free_grammar, GRAMMAR_OF_ANSWER, .vocab = tokens->vocab},
                            .tokens = tokens,
                            .cache_bytes = cache_bytes};
     reins_status status = gbnf_parse(source, tokens->vocab, &self->program, error);
@@ -258,6 +258,8 @@ reins_status gbnf_compile(slice source, const token_trie *tokens, size_t cache_b
         free_grammar(&self->table);
         return status;
     }
+    self->table.bytes =
+        sizeof *self + array_bytes(&self->program.code) + array_bytes(&self->program.rules);
     for (size_t at = 0; at < self->program.code.count; at++) {
         uint8_t opcode = self->program.code.at[at].opcode;
         self->names_tokens |= opcode == GBNF_TOKEN || opcode == GBNF_NOT_TOKEN;

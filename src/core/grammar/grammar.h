@@ -84,6 +84,7 @@ struct reins_grammar {
     void (*free)(grammar *self);
     grammar_scope scope;
     const reins_vocab *vocab; /* that it is for; NULL if whoever compiled it answers for that */
+    size_t bytes;             /* about the memory that it holds */
 };
 
 #endif

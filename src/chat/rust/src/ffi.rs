@@ -7,7 +7,7 @@ use std::{ptr, slice};
 use crate::isolation::{self, Failure};
 use crate::template::Template;
 use crate::validator::Validator;
-use crate::{limits, picture, spelling};
+use crate::{allocator, limits, picture, spelling};
 
 #[repr(C)]
 pub struct Slice {
@@ -56,6 +56,11 @@ impl Reply {
         };
         unsafe { (self.fault)(self.user, line, Slice::of(message.as_bytes())) }
     }
+}
+
+#[unsafe(no_mangle)]
+pub extern "C" fn rust_bytes_held() -> usize {
+    allocator::bytes_held()
 }
 
 #[unsafe(no_mangle)]

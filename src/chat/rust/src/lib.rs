@@ -4,6 +4,7 @@
 //! Most modules make minijinja behave as Jinja2 does under `transformers`. `validator` and
 //! `spelling` serve JSON schemas, and `picture` decodes images. `ffi` offers it all to C.
 
+mod allocator;
 mod arguments;
 mod builtins;
 mod clock;
