@@ -76,6 +76,10 @@ reins_status body_parse(request_body *self, slice text, reins_error *error) {
     }
     json_error_t fault;
     if (!self->root && !(self->root = json_text_read(text, 0, &fault))) {
+        /* jansson mostly gives no reason when it is memory that ran out. */
+        if (fault.text[0] == '\0' || json_error_code(&fault) == json_error_out_of_memory) {
+            return error_memory(error);
+        }
         bool is_wide = memchr(text.bytes, '\0', MIN(text.size, 4)) != NULL;
         return error_input(error, "not valid JSON, at line %d, column %d: %s", fault.line,
                            fault.column, is_wide ? "it is UTF-16; send UTF-8" : fault.text);

@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/slice.h"
 #include "request/fields.h"
+#include "server/heap.h"
 #include "server/presets.h"
 
 #include <stdio.h>
@@ -51,6 +52,9 @@ void http_request_drop_body(http_request *self) {
     body_free(&self->body);
     self->body = (request_body){0};
     http_drop_body(self->call);
+    if (self->body_weight > 0) {
+        heap_trim();
+    }
     parse_budget_return(&self->server->parsing, self->body_weight);
     self->body_weight = 0;
 }

@@ -4,6 +4,7 @@
 #include "core/clock.h"
 #include "core/error.h"
 #include "core/slice.h"
+#include "server/heap.h"
 
 #include <stdio.h>
 
@@ -17,6 +18,10 @@ enum {
     GETTABLE = 1 << 6, /* it takes GET beside POST, as if with an empty object */
     ANY_HOST = 1 << 7, /* it tells nothing private, and balancers probe it under any name */
 };
+
+/* Quicker work is never given up, since a client may close its own half and still read the reply.
+ * Nor can it have used much memory. */
+enum { QUICK_MS = 100 };
 
 typedef struct route {
     const char *path;
@@ -244,8 +249,6 @@ static void overflow(http_call *call, http_overflow why) {
 }
 
 static void answer(http_call *call) {
-    /* Quick work is never given up: a client may close its own half, and still read the reply. */
-    enum { QUICK_MS = 100 };
     http_request *self = call->state;
     self->next_look = clock_ms() + QUICK_MS;
     reins_error error = {0};
@@ -281,6 +284,9 @@ static void end(http_call *call, bool was_delivered) {
                    self->log_note);
     self->server->log(line);
     json_decref(self->details);
+    if (clock_ms() - self->began > QUICK_MS) {
+        heap_trim();
+    }
     free(self);
 }
 

@@ -3,15 +3,12 @@
 #include "core/error.h"
 #include "core/slice.h"
 #include "engine/context_shift.h"
+#include "server/heap.h"
 #include "server/presets.h"
 #include "server/routes.h"
 
 #include <stdio.h>
 #include <time.h>
-
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
 
 static reins_status read_prefix(server *self, const reins_options *options, reins_error *error) {
     slice prefix = slice_trim(options_slice(options, OPT_api_prefix));
@@ -100,14 +97,6 @@ static reins_status plan_defaults(server *self, reins_error *error) {
     return status;
 }
 
-/* Once a large block has been freed, glibc puts later ones in a heap for each thread, and those
- * heaps only grow. Setting the threshold, even to its default, prevents that. */
-static void keep_memory_flat(void) {
-#ifdef __GLIBC__
-    mallopt(M_MMAP_THRESHOLD, 128 << 10);
-#endif
-}
-
 void server_warn_of_shifts(server *self, const reins_options *options) {
     const char *warning = context_shift_warning(self->setup.model, options);
     if (warning && !atomic_exchange(&self->has_warned_of_shifts, true)) {
@@ -127,7 +116,7 @@ static void note_template(const server *self) {
 }
 
 reins_status server_start(server *self, server_setup setup, reins_error *error) {
-    keep_memory_flat();
+    heap_keep_flat();
     self->setup = setup;
     self->started = time(NULL);
     TRY(planner_init(&self->planner, setup.model, true, error));

@@ -5,12 +5,14 @@ import http.client
 import json
 import os
 import re
+import resource
 import signal
 import socket
 import subprocess
 import threading
 import time
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from peers import PEER
@@ -124,6 +126,18 @@ class Server(Client):
     def kill(self):
         self.status = -signal.SIGKILL
         self.process.kill()
+
+    def cap_memory(self, mebibytes):
+        """Stacks count in full, so it must leave room for a template's and a schema's."""
+        resource.prlimit(self.process.pid, resource.RLIMIT_DATA, (mebibytes << 20,) * 2)
+
+    def status_of(self, name):
+        """A figure of /proc, such as VmHWM in KiB or Threads."""
+        listed = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(rf"^{name}:\s+(\d+)", listed, re.MULTILINE)[1])
+
+    def open_files(self):
+        return len(list(Path(f"/proc/{self.process.pid}/fd").iterdir()))
 
     def read_log(self):
         for line in self.process.stderr:

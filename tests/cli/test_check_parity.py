@@ -104,7 +104,7 @@ FIELDS = {
     "top_logprobs": ([0], [2]),
     "echo": ([False, True], [1]),
     "best_of": ([1], [3, 0]),
-    "suffix": ([""], ["end"]),
+    "suffix": (["", "end"], ["x" * 5000]),
     "return_tokens": ([True], [1]),
     "response_fields": ([["content"]], [[1], "content"]),
     "temperature": ([0, 1.5], ["hot", 1000]),

@@ -1,5 +1,6 @@
 """Who may call the server, how much they may ask, and how it ends."""
 
+import collections
 import contextlib
 import json
 import signal
@@ -28,6 +29,7 @@ def guarded(program, tiny, tmp_path_factory):
 @pytest.fixture(scope="module")
 def server():
     with serve_scripted(parallel=2, max_waiting=2) as running:
+        running.cap_memory(1024)
         yield running
 
 
@@ -83,6 +85,28 @@ def test_its_own_origin_is(server):
     assert server.request("/completion", SHORT, headers={"Origin": server.url}).status == 200
 
 
+@pytest.mark.parametrize(
+    "host", ["localhost:1", "LocalHost.", "127.0.0.1", "[::1]:80", "host.docker.internal", "a.local"]
+)
+def test_private_host_names_are_let_in(server, host):
+    assert server.request("/props", headers={"Host": host}).status == 200
+
+
+@pytest.mark.parametrize("host", ["other.example", "localhost.example:80", "127.0.0.1.example"])
+def test_other_host_names_are_not(server, host):
+    assert "--allowed-host" in server.refusal("/props", None, 403, headers={"Host": host})
+    assert server.request("/health", headers={"Host": host}).status == 200
+
+
+def test_a_flag_or_a_key_lets_a_host_name_in(guarded):
+    named = {"Host": "llm.example:443"}
+    assert guarded.request("/props", headers=named | KEY).status == 200
+    with serve_scripted(allowed_host="a.example, LLM.example") as server:
+        own_page = named | {"Origin": "https://llm.example:443"}
+        assert server.request("/props", headers=own_page).status == 200
+        assert server.request("/props", headers={"Host": "b.example"}).status == 403
+
+
 def test_a_prefix_moves_every_route():
     with serve_scripted(api_prefix="/llm/") as server:
         assert server.get("/llm/health") == {"status": "ok"}
@@ -107,6 +131,7 @@ def test_the_size_of_a_body(server):
         ("banned_regex", 1000, lambda n: [f"x{i}y+" for i in range(n)], "1000"),
         ("script", MIB, lambda n: "#" * n, "1 MiB"),
         ("prompt", 4095, lambda n: [97] * n, "context"),
+        ("rules", 1000, lambda n: ['ban "a b"'] * n, "1000"),
         ("n", 128, lambda n: n, "128"),
     ],
 )
@@ -153,9 +178,40 @@ def test_a_reply_without_a_stream_ends_at_500000_probabilities(server, asked, wr
     assert reply == [{"tokens_predicted": written}] * 2
 
 
+def test_what_choices_repeat_just_under_and_just_over(server):
+    def asked(size):
+        stops = [f"{i} ".ljust(1023, "x") for i in range(size // 1024)]
+        return SHORT | {"n": 128, "stop": stops, "response_fields": ["stop"]}
+
+    assert server.request("/completion", asked(MIB - 1024)).status == 200
+    assert "128 MiB" in server.refusal("/completion", asked(MIB))
+
+
+def test_unread_replies_share_a_budget_that_small_ones_do_not_need(server):
+    stops = [f"{i} ".ljust(1023, "x") for i in range(1020)]
+    large = SHORT | {"n": 120, "stop": stops, "response_fields": ["generation_settings/stop"]}
+    with contextlib.ExitStack() as stack:
+        for _ in range(2):  # of 120 MiB each
+            unread = stack.enter_context(server.connect(wire("/completion", large)))
+            assert unread.recv(12, socket.MSG_WAITALL) == b"HTTP/1.1 200"
+        assert "unread" in server.refusal("/completion", large, 503)
+        assert server.request("/tokenize", {"content": "a" * (MIB // 2)}).status == 200
+    wait_until(lambda: server.request("/completion", large).status == 200, "the budget")
+
+
+@pytest.mark.parametrize(("choices", "is_whole"), [(4, True), (16, False)])
+def test_a_stream_may_go_16_mib_unread(server, choices, is_whole):
+    """Each token counts for about 870 bytes, so 4 choices come to 13 MiB."""
+    body = {"prompt": "a", "stream": True, "n_probs": 100, "n_predict": 4000, "ignore_eos": True}
+    with server.open("/completion", body | {"n": choices}) as response:
+        server.wait_for_load(0)
+        last = json.loads(collections.deque(filter(bytes.strip, response), 1)[0][len("data: ") :])
+    assert last["stop"] if is_whole else last["error"]["code"] == 408
+
+
 def test_a_long_trace_needs_a_stream(server):
     body = {"prompt": "a", "trace": True, "n_predict": 4000, "ignore_eos": True, "seed": 1}
-    each = len(json.dumps(server.post("/completion", body)["trace"], separators=(",", ":")))
+    each = len(json.dumps(server.post("/completion", body)["trace"]))
     fitting = 16 * MIB // each
     assert server.request("/completion", body | {"n": fitting - 1}).status == 200
     assert "ask for a stream" in server.refusal("/completion", body | {"n": fitting + 2})

@@ -41,7 +41,19 @@ typedef struct {
     ARRAY(toy_progress) states;
     ARRAY(uint32_t) words;
     int32_t settled;
+    uint64_t yielded_in[2]; /* the unit of work in which `filter` last yielded, and `mask` */
 } toy_matcher;
+
+/* As a slow grammar does: once in each draw, where the budget is used up. */
+static bool yields(toy_matcher *self, int operation) {
+    work_budget *budget = self->table.budget;
+    if (!budget || self->yielded_in[operation] == budget->unit) {
+        return false;
+    }
+    self->yielded_in[operation] = budget->unit;
+    budget->has_progressed = true;
+    return !work_may_go_on(budget);
+}
 
 static int step(grammar_matcher *table, reins_token token) {
     const toy_matcher *self = (toy_matcher *)table;
@@ -51,6 +63,9 @@ static int step(grammar_matcher *table, reins_token token) {
 static reins_status filter(grammar_matcher *table, reins_token *tokens, int32_t *count,
                            reins_error *error) {
     (void)error;
+    if (yields((toy_matcher *)table, 0)) {
+        return REINS_YIELDED;
+    }
     int32_t kept = 0;
     for (int32_t i = 0; i < *count; i++) {
         tokens[kept] = tokens[i];
@@ -63,6 +78,9 @@ static reins_status filter(grammar_matcher *table, reins_token *tokens, int32_t 
 static reins_status mask(grammar_matcher *table, const uint32_t **words, reins_error *error) {
     (void)error;
     toy_matcher *self = (toy_matcher *)table;
+    if (yields(self, 1)) {
+        return REINS_YIELDED;
+    }
     self->words.count = 0;
     for (reins_token token = 0; token < self->rules->vocab->count; token++) {
         must(token % 32 > 0 || array_push(&self->words, 0));
@@ -137,7 +155,7 @@ static reins_status start(const grammar *table, grammar_matcher **matcher, reins
     toy_matcher *self = malloc(sizeof *self);
     must(self);
     *self = (toy_matcher){.table = {filter, mask, push, rewind_to, settle, free_matcher,
-                                    rules->has_checks ? &checks : NULL},
+                                    .checks = rules->has_checks ? &checks : NULL},
                           .rules = rules};
     *matcher = &self->table;
     must(array_push(&self->states, (toy_progress){0}));

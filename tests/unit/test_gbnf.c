@@ -206,6 +206,41 @@ static void too_much_ambiguity_is_an_error_not_a_wait(void **state) {
     compiled->free(compiled);
 }
 
+/* Returns how often it yielded. */
+static int mask_in_pieces(grammar_matcher *matcher, const uint32_t **words, reins_status *status) {
+    work_budget budget = {.is_limited = true};
+    matcher->budget = &budget;
+    int yields = -1;
+    do {
+        yields++;
+        work_begin_call(&budget);
+        *status = matcher->mask(matcher, words, NULL);
+    } while (*status == REINS_YIELDED);
+    matcher->budget = NULL;
+    return yields;
+}
+
+static void a_slow_mask_yields_and_ends_as_it_would_have(void **state) {
+    (void)state;
+    static const char *const sources[] = {"root ::= ([a-y]?){500} (.?){500}",
+                                          "root ::= (.?){30000}"};
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        grammar *compiled = compile(sources[i], 0);
+        grammar_matcher *whole = matcher_of(compiled);
+        grammar_matcher *in_pieces = matcher_of(compiled);
+        const uint32_t *expected;
+        const uint32_t *words;
+        reins_status status;
+        must(mask_in_pieces(in_pieces, &words, &status) > 1);
+        must(status == whole->mask(whole, &expected, NULL) && (status == REINS_OK) == (i == 0));
+        size_t bytes = ((size_t)compiled->vocab->count + 31) / 32 * sizeof *words;
+        must(status != REINS_OK || memcmp(words, expected, bytes) == 0);
+        whole->free(whole);
+        in_pieces->free(in_pieces);
+        compiled->free(compiled);
+    }
+}
+
 static void pushing_a_token_that_does_not_fit_is_an_error(void **state) {
     (void)state;
     grammar *compiled = compile("root ::= \"a\"?", GBNF_CACHE_BYTES);
@@ -255,6 +290,7 @@ int main(void) {
         cmocka_unit_test(what_is_too_large_is_an_error),
         cmocka_unit_test(long_chains_and_deep_ambiguity_are_matched),
         cmocka_unit_test(too_much_ambiguity_is_an_error_not_a_wait),
+        cmocka_unit_test(a_slow_mask_yields_and_ends_as_it_would_have),
         cmocka_unit_test(pushing_a_token_that_does_not_fit_is_an_error),
         cmocka_unit_test(a_garbled_source_works_or_gets_a_placed_error),
     };

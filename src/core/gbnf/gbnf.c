@@ -24,6 +24,7 @@ typedef struct {
     size_t collect_at;     /* a size of `states` */
     ARRAY(set_id) history; /* the state after each number of tokens; stale before `settled` */
     size_t settled;
+    int64_t yielded_work; /* what an operation had done when it yielded; 0 once it is through */
     uint32_t *words;
     set_id masked; /* the state that `words` is for, or EMPTY_SET */
     set_id *path;  /* by depth in the trie */
@@ -33,9 +34,10 @@ static size_t word_count(const reins_vocab *vocab) {
     return ((size_t)vocab->count + 31) / 32;
 }
 
-/* Starts each operation, and yields the state that it works from. */
+/* Starts each operation, and gives the state that it works from. After a yield, the moves that were
+ * learnt are what lets the next call get further, so none are forgotten. */
 static reins_status begin(gbnf_matcher *self, set_id *state, reins_error *error) {
-    if (states_size(&self->states) > self->collect_at) {
+    if (self->yielded_work == 0 && states_size(&self->states) > self->collect_at) {
         self->masked = EMPTY_SET;
         if (!states_collect(&self->states, self->history.at + self->settled,
                             self->history.count - self->settled)) {
@@ -43,12 +45,20 @@ static reins_status begin(gbnf_matcher *self, set_id *state, reins_error *error)
         }
         self->collect_at = MAX(self->grammar->cache_bytes, 2 * states_size(&self->states));
     }
-    states_begin(&self->states);
+    states_begin(&self->states, self->table.budget ? self->yielded_work : 0, self->table.budget);
     *state = *array_last(&self->history);
     return REINS_OK;
 }
 
-static reins_status outcome(const gbnf_matcher *self, reins_error *error) {
+static reins_status outcome(gbnf_matcher *self, reins_error *error) {
+    if (self->states.status == REINS_YIELDED) {
+        self->yielded_work = self->states.work;
+        return REINS_YIELDED;
+    }
+    /* What came before the one that yielded is done again first, and has nothing to learn. */
+    if (self->states.work > self->yielded_work) {
+        self->yielded_work = 0;
+    }
     if (self->states.status == REINS_ERROR_FAILED) {
         return error_failed(error,
                             "the grammar is too ambiguous: one token took more than %d steps. Look "
@@ -188,6 +198,7 @@ static void rewind_to(grammar_matcher *matcher, int32_t length) {
 
 static void settle(grammar_matcher *matcher, int32_t length) {
     gbnf_matcher *self = (gbnf_matcher *)matcher;
+    self->yielded_work = 0;
     self->settled = MAX(self->settled, MIN((size_t)length, self->history.count - 1));
 }
 
@@ -216,7 +227,7 @@ static reins_status start(const grammar *compiled, grammar_matcher **matcher, re
     if (!self) {
         return error_memory(error);
     }
-    *self = (gbnf_matcher){.table = {filter, mask, push, rewind_to, settle, free_matcher, NULL},
+    *self = (gbnf_matcher){.table = {filter, mask, push, rewind_to, settle, free_matcher, .checks = NULL},
                            .grammar = source,
                            .vocab = source->tokens->vocab,
                            .collect_at = source->cache_bytes};

@@ -5,6 +5,9 @@
 /* Comparing an item with a byte is this much cheaper than reaching one. */
 enum { COMPARISONS_PER_WORK = 16 };
 
+/* A few milliseconds' worth, which ordinary grammars never need for a token. */
+enum { WORK_BETWEEN_LOOKS = 1 << 16 };
+
 bool states_init(gbnf_states *self, const gbnf_program *program) {
     self->program = program;
     self->returns_of = calloc(program->rules.count, sizeof *self->returns_of);
@@ -22,9 +25,19 @@ void states_free(gbnf_states *self) {
     free(self->returns_of);
 }
 
-void states_begin(gbnf_states *self) {
+void states_begin(gbnf_states *self, int64_t spent, work_budget *budget) {
     self->status = REINS_OK;
-    self->work = 0;
+    self->work = spent;
+    self->budget = budget;
+    self->next_look = spent + WORK_BETWEEN_LOOKS;
+}
+
+static void heed_budget(gbnf_states *self) {
+    if (self->budget && self->work >= self->next_look && self->status == REINS_OK) {
+        self->next_look = self->work + WORK_BETWEEN_LOOKS;
+        self->budget->has_progressed = true;
+        self->status = work_may_go_on(self->budget) ? REINS_OK : REINS_YIELDED;
+    }
 }
 
 /* These two return whether to go on. */
@@ -217,6 +230,7 @@ static bool has_row(gbnf_states *self, set_id state) {
 
 set_id states_learn_move(gbnf_states *self, set_id state, uint8_t byte) {
     item_span waiting = sets_get(&self->sets, state);
+    heed_budget(self);
     if (!spend(self, waiting.count / COMPARISONS_PER_WORK) || !has_row(self, state)) {
         return EMPTY_SET;
     }

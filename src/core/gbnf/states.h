@@ -13,6 +13,7 @@
 
 #include "core/gbnf/program.h"
 #include "core/gbnf/sets.h"
+#include "core/work_budget.h"
 
 enum { STATES_WORK_MAX = 1 << 23, NO_MOVES = -1, UNKNOWN_MOVE = -1 };
 
@@ -27,9 +28,12 @@ typedef struct {
     ARRAY(int32_t) first_move; /* by set: where its row of `moves` starts, or NO_MOVES */
     ARRAY(set_id) moves;       /* by kind of byte */
 
-    /* After a failure every move leads to EMPTY_SET. REINS_ERROR_FAILED means too much work. */
+    /* After a failure or a yield, every unknown move leads to EMPTY_SET. REINS_ERROR_FAILED means
+     * too much work. */
     reins_status status;
-    int64_t work; /* in items, since states_begin */
+    int64_t work;        /* in items, since states_begin */
+    work_budget *budget; /* may be NULL */
+    int64_t next_look;   /* the amount of `work` at which the budget is next asked */
 
     /* For building one state. */
     item_list reached, gathered;
@@ -45,8 +49,9 @@ typedef struct {
 bool states_init(gbnf_states *self, const gbnf_program *program);
 void states_free(gbnf_states *self);
 
-/* Forgets a failure, and allows STATES_WORK_MAX of work from here. */
-void states_begin(gbnf_states *self);
+/* Forgets a failure, and allows STATES_WORK_MAX of work, of which `spent` is done. With a budget it
+ * may yield between two moves. The moves that it has learnt stay. */
+void states_begin(gbnf_states *self, int64_t spent, work_budget *budget);
 
 set_id states_first(gbnf_states *self);
 

@@ -223,6 +223,20 @@ bool grammar_cursor_allows(grammar_cursor *self, reins_token token) {
             self->matcher->filter(self->matcher, &token, &count, NULL) == REINS_OK && count == 1);
 }
 
+static bool filter_or_yield(grammar_cursor *self, reins_token *tokens, int32_t *count) {
+    self->matcher->budget = self->budget;
+    reins_status status = self->matcher->filter(self->matcher, tokens, count, self->fault);
+    self->matcher->budget = NULL;
+    return status == REINS_OK;
+}
+
+static bool mask_or_yield(grammar_cursor *self, const uint32_t **words) {
+    self->matcher->budget = self->budget;
+    reins_status status = self->matcher->mask(self->matcher, words, self->fault);
+    self->matcher->budget = NULL;
+    return status == REINS_OK;
+}
+
 bool grammar_cursor_admit_few(grammar_cursor *self, token_list *asked, const float *row,
                               float *out) {
     int32_t count = 0;
@@ -234,8 +248,7 @@ bool grammar_cursor_admit_few(grammar_cursor *self, token_list *asked, const flo
             asked->at[count++] = token;
         }
     }
-    if (count > 0 && (!refill(self) || self->matcher->filter(self->matcher, asked->at, &count,
-                                                             self->fault) != REINS_OK)) {
+    if (count > 0 && !(refill(self) && filter_or_yield(self, asked->at, &count))) {
         return false;
     }
     for (int32_t i = 0; i < count; i++) {
@@ -258,7 +271,7 @@ static void copy_marked(const uint32_t *words, int32_t count, const float *row, 
 bool grammar_cursor_admit_all(grammar_cursor *self, const float *row, float *out) {
     if (!array_last(&self->marks)->strayed) {
         const uint32_t *words;
-        if (!refill(self) || self->matcher->mask(self->matcher, &words, self->fault) != REINS_OK) {
+        if (!refill(self) || !mask_or_yield(self, &words)) {
             return false;
         }
         copy_marked(words, self->source->vocab->count, row, out);

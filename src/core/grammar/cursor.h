@@ -35,6 +35,7 @@ typedef struct {
     ARRAY(grammar_mark) marks; /* [n] after n tokens */
     int32_t dropped; /* last tokens of the mark's `fed` that a rewind took out of the matcher */
     reins_error *fault;
+    work_budget *budget; /* which the two functions that admit tokens may run out of; or NULL */
 } grammar_cursor;
 
 bool grammar_cursor_init(grammar_cursor *self, const grammar *rules, const reasoning_cursor *source,

@@ -7,6 +7,7 @@
 #ifndef REINS_GRAMMAR_H
 #define REINS_GRAMMAR_H
 
+#include "core/work_budget.h"
 #include "reins.h"
 
 #include <stdbool.h>
@@ -65,6 +66,10 @@ struct grammar_matcher {
     void (*free)(grammar_matcher *self);
 
     const grammar_checks *checks; /* NULL if all that it allows is valid */
+
+    /* Set only around a `filter` or a `mask` that will be called again if it returns REINS_YIELDED.
+     * A slow one may then ask the budget, and must get further with each call. */
+    work_budget *budget;
 };
 
 /* What part of a reply a grammar describes. One that has calls describes their tag too, and takes

@@ -18,6 +18,7 @@ reins_status reins_generation_use_grammar(reins_generation *generation,
         generation->grammar = (grammar_cursor){0};
         return generation_failure(generation, error);
     }
+    generation->grammar.budget = &generation->work;
     /* What a grammar takes for part of the answer, such as a tag inside a string, is no call. */
     generation->reasoning.calls_lead = compiled->scope != GRAMMAR_OF_CALLS;
     generation_choose_controls(generation);
