@@ -4,7 +4,7 @@ CMAKE_FLAGS ?=
 CLANG ?= clang
 export LLAMA_DIR
 
-.PHONY: build model vision-model test-codex run install wheel test test-lock lock test-transformers test-llama-cpp test-vllm \
+.PHONY: build model vision-model test-codex test-gpu run install wheel test test-lock lock test-transformers test-llama-cpp test-vllm \
     test-browser test-sillytavern simulate sanitize soak fuzz neon lint format bench bench-speculation \
     bench-serve bench-conversation bench-playground bench-phrases bench-python evaluate docs \
     check-conversion check-reproducible check-schemas check-sentences check-rules clean
@@ -53,6 +53,12 @@ test-browser: build model
 	@sh setup/venv.sh venv
 	CHROMIUM="$$(sh setup/browser.sh)" && export CHROMIUM && \
 	    REINS="$(BUILD)/reins" .deps/browser/bin/python -m pytest tests/browser/test_playground*.py
+
+# ggml leaves out a software Vulkan device, such as Mesa's lavapipe, unless it is named.
+test-gpu: build
+	@sh setup/venv.sh venv
+	GGML_VK_VISIBLE_DEVICES=$${GGML_VK_VISIBLE_DEVICES:-0} REINS_BUILD="$$(cd "$(BUILD)" && pwd)" \
+	    REINS="$(BUILD)/reins" .deps/venv/bin/python -m pytest tests/cli/gpu_checks.py
 
 test-codex: build
 	@sh setup/venv.sh venv

@@ -6,6 +6,7 @@
 #include "core/utf8.h"
 #include "request/list_skim.h"
 
+#include <errno.h>
 #include <math.h>
 
 /* Two bytes of JSON can take jansson a hundred times as many, so the size is not limit enough. */
@@ -75,9 +76,9 @@ reins_status body_parse(request_body *self, slice text, reins_error *error) {
         parse_around_bans(self, text, found.bans);
     }
     json_error_t fault;
+    errno = 0;
     if (!self->root && !(self->root = json_text_read(text, 0, &fault))) {
-        /* jansson mostly gives no reason when it is memory that ran out. */
-        if (fault.text[0] == '\0' || json_error_code(&fault) == json_error_out_of_memory) {
+        if (errno == ENOMEM) { /* which jansson reports as a mistake in the text */
             return error_memory(error);
         }
         bool is_wide = memchr(text.bytes, '\0', MIN(text.size, 4)) != NULL;

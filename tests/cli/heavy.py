@@ -47,7 +47,7 @@ def biases(salt):
 
 def repetition(salt):
     table = "".join(f"| row | {(salt + i) % 10} " for i in range(390))
-    guards = {"seqrep_min_length": 5, "seqrep_tolerance": 4, "seqrep_max_merge": 4}
+    guards = {"seqrep_min_length": 5, "seqrep_tolerance": 4, "seqrep_merge": 4}
     return completion(prompt=table, dry_multiplier=1, loop_guard=True, **guards)
 
 
@@ -105,7 +105,7 @@ def large_body(salt):
 
 
 def many_values(salt):
-    return completion(unused=[salt % 10] * 1_999_990)
+    return completion(user=[salt % 10] * 1_999_990)
 
 
 def long_text(salt):

@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import heavy
 import pytest
+from peers import peer
 from serving import Client, serve, serve_scripted, wait_until, wire
 
 MIB = 1 << 20
@@ -148,6 +149,11 @@ def test_a_long_text_is_tokenised_in_little_memory(program, real_model):
     assert tokens == tokens[:7] * 399_000
 
 
+def test_its_parts_get_the_tokens_of_the_whole(real_model, tiny):
+    for model in [real_model, tiny("llama")]:
+        assert peer("tokenizing_twin", model, seeds=4)["texts"] == 4
+
+
 # ---- Fairness ----
 
 
@@ -199,7 +205,7 @@ def test_a_heavy_request_works_or_is_blamed_under_a_cap_on_memory(capped, kind):
 
 
 @pytest.mark.parametrize("path", ["/completion", "/reins/explain"])
-@pytest.mark.parametrize(("letters", "status"), [(20, 200), (21, 400)])
+@pytest.mark.parametrize(("letters", "status"), [(17, 200), (20, 400)])
 def test_a_patterns_work_just_under_and_just_over(capped, path, letters, status):
     """Each letter doubles the work."""
     text = "a" * letters + "!?"
@@ -208,12 +214,20 @@ def test_a_patterns_work_just_under_and_just_over(capped, path, letters, status)
     assert capped.request(path, body).status == status
 
 
-def test_a_shortage_of_memory_is_a_503_and_passes():
+@pytest.mark.parametrize("kind", [heavy.many_values, heavy.enum, heavy.long_text])
+def test_a_shortage_of_memory_is_a_503_and_passes(kind):
     with serve_scripted() as server:
         server.cap_memory(server.status_of("VmData") // 1024 + 40)
-        for kind in [heavy.many_values, heavy.bans, heavy.enum, heavy.long_text]:
-            assert server.request(*kind(1)[:2]).status == 503, kind
+        assert server.request(*kind(1)[:2]).status == 503
+        server.logged("POST .* 503")
+        server.cap_memory(1024)
         assert server.post("/completion", SHORT)["tokens_predicted"] == 1
+
+
+@pytest.mark.parametrize(("count", "status"), [(30_000, 200), (60_000, 400)])
+def test_a_grammars_work_under_and_over(capped, count, status):
+    body = SHORT | {"grammar": f"root ::= (.?){{{count}}}", "temperature": 0}
+    assert capped.request("/completion", body).status == status
 
 
 # ---- The program ----

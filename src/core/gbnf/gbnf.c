@@ -30,24 +30,11 @@ typedef struct {
     set_id *path;  /* by depth in the trie */
 } gbnf_matcher;
 
+/* In place of the first state, which is built when it is needed, where that can yield. */
+enum { NOT_STARTED = -1 };
+
 static size_t word_count(const reins_vocab *vocab) {
     return ((size_t)vocab->count + 31) / 32;
-}
-
-/* Starts each operation, and gives the state that it works from. After a yield, the moves that were
- * learnt are what lets the next call get further, so none are forgotten. */
-static reins_status begin(gbnf_matcher *self, set_id *state, reins_error *error) {
-    if (self->yielded_work == 0 && states_size(&self->states) > self->collect_at) {
-        self->masked = EMPTY_SET;
-        if (!states_collect(&self->states, self->history.at + self->settled,
-                            self->history.count - self->settled)) {
-            return error_memory(error);
-        }
-        self->collect_at = MAX(self->grammar->cache_bytes, 2 * states_size(&self->states));
-    }
-    states_begin(&self->states, self->table.budget ? self->yielded_work : 0, self->table.budget);
-    *state = *array_last(&self->history);
-    return REINS_OK;
 }
 
 static reins_status outcome(gbnf_matcher *self, reins_error *error) {
@@ -66,6 +53,29 @@ static reins_status outcome(gbnf_matcher *self, reins_error *error) {
                             STATES_WORK_MAX);
     }
     return self->states.status == REINS_OK ? REINS_OK : error_memory(error);
+}
+
+/* Starts each operation, and gives the state that it works from. After a yield, the moves that were
+ * learnt are what lets the next call get further, so none are forgotten. */
+static reins_status begin(gbnf_matcher *self, set_id *state, reins_error *error) {
+    if (self->yielded_work == 0 && self->history.at[0] != NOT_STARTED && states_size(&self->states) > self->collect_at) {
+        self->masked = EMPTY_SET;
+        if (!states_collect(&self->states, self->history.at + self->settled,
+                            self->history.count - self->settled)) {
+            return error_memory(error);
+        }
+        self->collect_at = MAX(self->grammar->cache_bytes, 2 * states_size(&self->states));
+    }
+    states_begin(&self->states, self->table.budget ? self->yielded_work : 0, self->table.budget);
+    if (self->history.at[0] == NOT_STARTED) {
+        set_id first = states_first(&self->states);
+        if (self->states.status != REINS_OK) {
+            return outcome(self, error);
+        }
+        self->history.at[0] = first;
+    }
+    *state = *array_last(&self->history);
+    return REINS_OK;
 }
 
 static set_id after_bytes(gbnf_matcher *self, set_id state, reins_token token) {
@@ -96,7 +106,7 @@ static bool allows(gbnf_matcher *self, set_id state, reins_token token) {
 static reins_status filter(grammar_matcher *matcher, reins_token *tokens, int32_t *count,
                            reins_error *error) {
     gbnf_matcher *self = (gbnf_matcher *)matcher;
-    set_id state;
+    set_id state = EMPTY_SET;
     TRY(begin(self, &state, error));
     int32_t kept = 0;
     for (int32_t i = 0; i < *count; i++) {
@@ -159,7 +169,7 @@ static void mask_by_tokens(gbnf_matcher *self, set_id state) {
 
 static reins_status mask(grammar_matcher *matcher, const uint32_t **words, reins_error *error) {
     gbnf_matcher *self = (gbnf_matcher *)matcher;
-    set_id state;
+    set_id state = EMPTY_SET;
     TRY(begin(self, &state, error));
     if (state != self->masked) {
         mask_by_tokens(self, state);
@@ -177,7 +187,7 @@ static reins_status mask(grammar_matcher *matcher, const uint32_t **words, reins
 
 static reins_status push(grammar_matcher *matcher, reins_token token, reins_error *error) {
     gbnf_matcher *self = (gbnf_matcher *)matcher;
-    set_id state;
+    set_id state = EMPTY_SET;
     TRY(begin(self, &state, error));
     set_id next = after_bytes(self, state, token);
     if (self->grammar->names_tokens) {
@@ -215,10 +225,10 @@ static reins_status prepare(gbnf_matcher *self, reins_error *error) {
     self->words = calloc(word_count(self->vocab), sizeof *self->words);
     self->path = calloc((size_t)self->vocab->longest + 1, sizeof *self->path);
     if (!self->words || !self->path || !states_init(&self->states, &self->grammar->program) ||
-        !array_push(&self->history, states_first(&self->states))) {
+        !array_push(&self->history, NOT_STARTED)) {
         return error_memory(error);
     }
-    return outcome(self, error);
+    return REINS_OK;
 }
 
 static reins_status start(const grammar *compiled, grammar_matcher **matcher, reins_error *error) {

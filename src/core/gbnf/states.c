@@ -33,7 +33,7 @@ void states_begin(gbnf_states *self, int64_t spent, work_budget *budget) {
 }
 
 static void heed_budget(gbnf_states *self) {
-    if (self->budget && self->work >= self->next_look && self->status == REINS_OK) {
+    if (self->work >= self->next_look && self->budget && self->status == REINS_OK) {
         self->next_look = self->work + WORK_BETWEEN_LOOKS;
         self->budget->has_progressed = true;
         self->status = work_may_go_on(self->budget) ? REINS_OK : REINS_YIELDED;
@@ -187,9 +187,29 @@ static void resolve_calls(gbnf_states *self) {
     self->calls.count = 0;
 }
 
+static void forget_reached(gbnf_states *self) {
+    self->seen_base += self->reached.count;
+    self->reached.count = self->followed = self->calls.count = 0;
+}
+
+/* Starts on the state after a move, unless a yield has left that very one unfinished. Returns
+ * whether it is new. */
+static bool begin_state(gbnf_states *self, int64_t move) {
+    if (self->reached.count > 0 && self->move == move) {
+        return false;
+    }
+    forget_reached(self);
+    self->move = move;
+    return true;
+}
+
 static set_id finish_state(gbnf_states *self) {
-    for (size_t i = 0; i < self->reached.count && self->status == REINS_OK; i++) {
-        follow(self, self->reached.at[i]);
+    while (self->followed < self->reached.count && self->status == REINS_OK) {
+        follow(self, self->reached.at[self->followed++]);
+        heed_budget(self);
+    }
+    if (self->status == REINS_YIELDED) {
+        return EMPTY_SET;
     }
     resolve_calls(self);
     for (size_t i = 0; i < self->reached.count && self->status == REINS_OK; i++) {
@@ -198,15 +218,19 @@ static set_id finish_state(gbnf_states *self) {
             gather(self, (gbnf_item){item.at, resolved(self, item.returns)});
         }
     }
-    self->seen_base += self->reached.count;
-    self->reached.count = 0;
+    forget_reached(self);
     return intern_gathered(self);
 }
 
 /* ---- Moves ---- */
 
+/* Any other move is known by its index in `moves`. */
+enum { MOVE_TO_START = -1, MOVE_BY_TOKEN = -2 };
+
 set_id states_first(gbnf_states *self) {
-    reach(self, GBNF_START_AT, EMPTY_SET);
+    if (begin_state(self, MOVE_TO_START)) {
+        reach(self, GBNF_START_AT, EMPTY_SET);
+    }
     return finish_state(self);
 }
 
@@ -230,11 +254,12 @@ static bool has_row(gbnf_states *self, set_id state) {
 
 set_id states_learn_move(gbnf_states *self, set_id state, uint8_t byte) {
     item_span waiting = sets_get(&self->sets, state);
-    heed_budget(self);
-    if (!spend(self, waiting.count / COMPARISONS_PER_WORK) || !has_row(self, state)) {
+    if (self->status != REINS_OK || !has_row(self, state)) {
         return EMPTY_SET;
     }
-    for (size_t i = 0; i < waiting.count; i++) {
+    int32_t move = self->first_move.at[state] + self->program->kind_of[byte];
+    bool is_new = begin_state(self, move) && spend(self, waiting.count / COMPARISONS_PER_WORK);
+    for (size_t i = 0; is_new && i < waiting.count; i++) {
         gbnf_instruction here = self->program->code.at[waiting.at[i].at];
         if (here.opcode == GBNF_BYTE && here.low <= byte && byte <= here.high) {
             reach(self, waiting.at[i].at + 1, waiting.at[i].returns);
@@ -242,13 +267,14 @@ set_id states_learn_move(gbnf_states *self, set_id state, uint8_t byte) {
     }
     set_id next = finish_state(self);
     if (self->status == REINS_OK) {
-        self->moves.at[self->first_move.at[state] + self->program->kind_of[byte]] = next;
+        self->moves.at[move] = next;
     }
     return next;
 }
 
 set_id states_after_token(gbnf_states *self, set_id state, reins_token token, set_id after_bytes) {
     item_span waiting = sets_get(&self->sets, state);
+    begin_state(self, MOVE_BY_TOKEN);
     for (size_t i = 0; i < waiting.count; i++) {
         if (takes_token(self->program->code.at[waiting.at[i].at], token)) {
             reach(self, waiting.at[i].at + 1, waiting.at[i].returns);
@@ -267,6 +293,7 @@ size_t states_size(const gbnf_states *self) {
 }
 
 bool states_collect(gbnf_states *self, set_id *kept, size_t count) {
+    forget_reached(self);
     self->first_move.count = 0;
     self->moves.count = 0;
     return sets_collect(&self->sets, kept, count);

@@ -37,6 +37,8 @@ typedef struct {
 
     /* For building one state. */
     item_list reached, gathered;
+    size_t followed; /* of `reached` */
+    int64_t move;    /* which one it is for, if a yield has left it unfinished */
     uint64_t
         *seen; /* open addressing: 1 + `seen_base` + an index into `reached`, or less if free */
     size_t seen_size;
@@ -50,7 +52,7 @@ bool states_init(gbnf_states *self, const gbnf_program *program);
 void states_free(gbnf_states *self);
 
 /* Forgets a failure, and allows STATES_WORK_MAX of work, of which `spent` is done. With a budget it
- * may yield between two moves. The moves that it has learnt stay. */
+ * may yield. The moves that it has learnt stay, and so does the state that it was building. */
 void states_begin(gbnf_states *self, int64_t spent, work_budget *budget);
 
 set_id states_first(gbnf_states *self);
