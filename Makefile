@@ -6,7 +6,7 @@ export LLAMA_DIR
 
 .PHONY: build model vision-model test-codex test-gpu run install wheel test test-lock lock test-transformers test-llama-cpp test-vllm \
     test-browser test-sillytavern simulate sanitize soak fuzz neon lint format bench bench-speculation \
-    bench-serve bench-conversation bench-playground bench-phrases bench-python evaluate docs \
+    bench-serve bench-growth bench-conversation bench-playground bench-phrases bench-python evaluate docs \
     check-conversion check-reproducible check-schemas check-sentences check-rules clean
 .NOTPARALLEL:
 
@@ -54,10 +54,11 @@ test-browser: build model
 	CHROMIUM="$$(sh setup/browser.sh)" && export CHROMIUM && \
 	    REINS="$(BUILD)/reins" .deps/browser/bin/python -m pytest tests/browser/test_playground*.py
 
-# ggml leaves out a software Vulkan device, such as Mesa's lavapipe, unless it is named.
+# ggml leaves out a software Vulkan device, such as Mesa's lavapipe, unless it is named. Without
+# half precision, a GPU's logits can be held to the same tolerance as the CPU's.
 test-gpu: build
 	@sh setup/venv.sh venv
-	GGML_VK_VISIBLE_DEVICES=$${GGML_VK_VISIBLE_DEVICES:-0} REINS_BUILD="$$(cd "$(BUILD)" && pwd)" \
+	GGML_VK_DISABLE_F16=1 GGML_VK_VISIBLE_DEVICES=$${GGML_VK_VISIBLE_DEVICES:-0} REINS_BUILD="$$(cd "$(BUILD)" && pwd)" \
 	    REINS="$(BUILD)/reins" .deps/venv/bin/python -m pytest tests/cli/gpu_checks.py
 
 test-codex: build
@@ -113,6 +114,10 @@ bench-speculation: build model
 bench-serve: build model
 	@sh setup/venv.sh venv
 	@PYTHONPATH=tools .deps/venv/bin/python tools/serving/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
+
+bench-growth: build model
+	@sh setup/venv.sh venv
+	@PYTHONPATH=tools .deps/venv/bin/python tools/serving/growth.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
 
 bench-conversation: build model
 	@sh setup/venv.sh venv

@@ -195,10 +195,11 @@ reins_status json_matcher_start(const grammar *compiled, grammar_matcher **match
     if (!self) {
         return error_memory(error);
     }
-    *self = (schema_matcher){.table = {filter, mask, push, rewind_to, settle, free_matcher,
-                                       .checks = rules->schema.graph.has_checks ? &holding : &at_once},
-                             .rules = rules,
-                             .inner = llg_clone_matcher(rules->fresh)};
+    *self =
+        (schema_matcher){.table = {filter, mask, push, rewind_to, settle, free_matcher,
+                                   .checks = rules->schema.graph.has_checks ? &holding : &at_once},
+                         .rules = rules,
+                         .inner = llg_clone_matcher(rules->fresh)};
     reply_checks_init(&self->checks, &rules->schema);
     *matcher = &self->table;
     return REINS_OK;

@@ -129,7 +129,9 @@ class Server(Client):
 
     def cap_memory(self, mebibytes):
         """Stacks count in full, so it must leave room for a template's and a schema's."""
-        resource.prlimit(self.process.pid, resource.RLIMIT_DATA, (mebibytes << 20, resource.RLIM_INFINITY))
+        resource.prlimit(
+            self.process.pid, resource.RLIMIT_DATA, (mebibytes << 20, resource.RLIM_INFINITY)
+        )
 
     def status_of(self, name):
         """A figure of /proc, such as VmHWM in KiB or Threads."""

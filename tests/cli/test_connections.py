@@ -56,7 +56,9 @@ def test_idle_connections_make_room_and_busy_ones_stay(sent):
 def test_past_the_cap_a_request_is_turned_away_while_all_are_busy():
     with with_few_files(96, 96, "max_waiting=100") as server, contextlib.ExitStack() as stack:
         for _ in range(32):
-            stream = stack.enter_context(server.connect(wire("/completion", SLOW | {"stream": True})))
+            stream = stack.enter_context(
+                server.connect(wire("/completion", SLOW | {"stream": True}))
+            )
             assert stream.recv(12, socket.MSG_WAITALL) == b"HTTP/1.1 200"
         reply = server.request("/props")
         assert (reply.status, reply.headers["Connection"]) == (503, "close")

@@ -265,7 +265,9 @@ def test_a_model_file_that_is_cut_short_is_named(program, tiny, tmp_path):
 @pytest.mark.parametrize(
     ("redirection", "said"), [(">/dev/full", "No space left"), (">&-", "Bad file descriptor")]
 )
-def test_an_answer_that_cannot_be_written_gives_the_cause(program, tiny, tmp_path, redirection, said):
+def test_an_answer_that_cannot_be_written_gives_the_cause(
+    program, tiny, tmp_path, redirection, said
+):
     trace = tmp_path / "trace"
     flags = ["-m", tiny("llama"), "-p", "hi", "-n", "8", "--ignore-eos", "--trace", trace]
     command = ["sh", "-c", f'"$@" {redirection}', "sh", program, "run", *flags]

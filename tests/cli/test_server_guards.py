@@ -86,7 +86,8 @@ def test_its_own_origin_is(server):
 
 
 @pytest.mark.parametrize(
-    "host", ["localhost:1", "LocalHost.", "127.0.0.1", "[::1]:80", "host.docker.internal", "a.local"]
+    "host",
+    ["localhost:1", "LocalHost.", "127.0.0.1", "[::1]:80", "host.docker.internal", "a.local"],
 )
 def test_private_host_names_are_let_in(server, host):
     assert server.request("/props", headers={"Host": host}).status == 200

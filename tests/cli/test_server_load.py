@@ -83,7 +83,9 @@ def test_ordinary_requests_do_not_notice_heavy_ones():
             memory.append(server.status_of("VmRSS") // 1024)
         peak = server.status_of("VmHWM") // 1024
     gap = float(server.logged(r"the longest gap was (\S+) ms")[1])
-    print(f"{REQUESTS} + {HEAVY} requests; gap {gap} ms; MiB after each round {memory}, peak {peak}")
+    print(
+        f"{REQUESTS} + {HEAVY} requests; gap {gap} ms; MiB after each round {memory}, peak {peak}"
+    )
     assert 0 < gap <= GAP_MAX_MS
     # The three caches of compiled rules hold up to 64 MiB each, and as much in small entries.
     assert max(memory) < 3 * 2 * 64

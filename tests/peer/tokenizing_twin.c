@@ -5,9 +5,10 @@
 
 #include <stdio.h>
 
-static const char *const WORDS[] = {"the",  " quick", "  fox", "don't", "'s",     " 1234567", "3.14",
-                                    "\n",   "\n\n",   ".",     ", ",    " café",  "日本語",   "。",
-                                    "e\u0301", " \t",  "</s>",  "<|im_end|>", "<s>", "HTTPServer", "_x"};
+static const char *const WORDS[] = {
+    "the",     " quick", "  fox", "don't",      "'s",    " 1234567",   "3.14",
+    "\n",      "\n\n",   ".",     ", ",         " café", "日本語",     "。",
+    "e\u0301", " \t",    "</s>",  "<|im_end|>", "<s>",   "HTTPServer", "_x"};
 
 static void make_text(buffer *text, uint64_t seed) {
     for (uint64_t i = 0; text->count < 300000; i++) {
@@ -24,7 +25,8 @@ static void compare(backend *model, slice text, unsigned how, uint64_t seed) {
     must(theirs);
     int32_t count = llama_tokenize(((backend_state *)model)->tokenizer.vocab, text.bytes,
                                    (int32_t)text.size, theirs, room, false, how != TOKENIZE_PLAIN);
-    require((size_t)count == ours.count && memcmp(ours.at, theirs, ours.count * sizeof *theirs) == 0,
+    require((size_t)count == ours.count &&
+                memcmp(ours.at, theirs, ours.count * sizeof *theirs) == 0,
             "seed %d: %zu tokens, and libllama has %d", (int)seed, ours.count, count);
     free(theirs);
     array_free(&ours);
@@ -39,7 +41,8 @@ int main(int argc, char **argv) {
     for (uint64_t seed = 1; seed <= 4; seed++, texts++) {
         buffer text = {0};
         make_text(&text, seed);
-        compare(model, (slice){text.at, text.count}, seed % 2 ? TOKENIZE_START : TOKENIZE_PLAIN, seed);
+        compare(model, (slice){text.at, text.count}, seed % 2 ? TOKENIZE_START : TOKENIZE_PLAIN,
+                seed);
         array_free(&text);
     }
     printf("{\"texts\": %d}\n", texts);

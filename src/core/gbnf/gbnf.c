@@ -58,7 +58,8 @@ static reins_status outcome(gbnf_matcher *self, reins_error *error) {
 /* Starts each operation, and gives the state that it works from. After a yield, the moves that were
  * learnt are what lets the next call get further, so none are forgotten. */
 static reins_status begin(gbnf_matcher *self, set_id *state, reins_error *error) {
-    if (self->yielded_work == 0 && self->history.at[0] != NOT_STARTED && states_size(&self->states) > self->collect_at) {
+    if (self->yielded_work == 0 && self->history.at[0] != NOT_STARTED &&
+        states_size(&self->states) > self->collect_at) {
         self->masked = EMPTY_SET;
         if (!states_collect(&self->states, self->history.at + self->settled,
                             self->history.count - self->settled)) {
@@ -237,10 +238,11 @@ static reins_status start(const grammar *compiled, grammar_matcher **matcher, re
     if (!self) {
         return error_memory(error);
     }
-    *self = (gbnf_matcher){.table = {filter, mask, push, rewind_to, settle, free_matcher, .checks = NULL},
-                           .grammar = source,
-                           .vocab = source->tokens->vocab,
-                           .collect_at = source->cache_bytes};
+    *self = (gbnf_matcher){
+        .table = {filter, mask, push, rewind_to, settle, free_matcher, .checks = NULL},
+        .grammar = source,
+        .vocab = source->tokens->vocab,
+        .collect_at = source->cache_bytes};
     reins_status status = prepare(self, error);
     if (status != REINS_OK) {
         free_matcher(&self->table);
