@@ -207,6 +207,14 @@ def test_just_under_and_just_over(ours, name):
         render(limit + 1)
 
 
+def test_steps_just_under_and_just_over(ours):
+    """A round of the outer loop takes about 30,000 steps, and 2 million are allowed."""
+    template = "{% for i in range(x) %}{% for j in range(10000) %}{% endfor %}{% endfor %}."
+    assert ours(template, messages=[QUESTION], variables={"x": 50}) == "."
+    with pytest.raises(RefusalError, match="steps"):
+        ours(template, messages=[QUESTION], variables={"x": 100})
+
+
 def test_a_long_conversation_is_no_runaway(ours, theirs):
     template = (
         "{% for a in messages %}{% for b in messages %}{% if b.role == 'tool' %}!{% endif %}"

@@ -16,7 +16,12 @@ from urllib.parse import urlsplit
 import harness
 
 ROUNDS = 3
-TEMPLATE = harness.ROOT / "tests/cli/templates/reasoner.jinja"
+TEMPLATE = (
+    "{% for tool in tools or [] %}{{ tool | tojson }}\n{% endfor %}"
+    "{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
+    "{% for call in m.tool_calls or [] %}<tool_call>\n{{ call.function | tojson }}\n</tool_call>"
+    "{% endfor %}<|im_end|>\n{% endfor %}<|im_start|>assistant\n"
+)
 Work = Callable[[str, int, contextlib.ExitStack], None]
 
 
@@ -66,7 +71,7 @@ def peak_mib(pid: str) -> float:
 def measure(arguments: argparse.Namespace, work: Work, count: int) -> tuple[float, float]:
     """Milliseconds and MiB, on a new server that has done the same at the size of 2."""
     command = [str(arguments.reins), "serve", "-m", str(arguments.model), "-c", "65536"]
-    command += ["--chat-template-file", str(TEMPLATE)]
+    command += ["--chat-template", TEMPLATE]
     with harness.serving("reins", command) as url, contextlib.ExitStack() as kept:
         (pid,) = Path(f"/proc/self/task/{os.getpid()}/children").read_text().split()
         work(url, 2, kept)
