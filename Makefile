@@ -6,7 +6,7 @@ export LLAMA_DIR
 
 .PHONY: build model vision-model test-codex test-gpu run install wheel test test-lock lock test-transformers test-llama-cpp test-vllm \
     test-browser test-sillytavern simulate sanitize soak fuzz neon lint format bench bench-speculation \
-    bench-serve bench-growth bench-conversation bench-playground bench-phrases bench-python evaluate docs \
+    bench-everyday bench-serve bench-growth bench-conversation bench-playground bench-phrases bench-python evaluate docs \
     check-conversion check-reproducible check-schemas check-sentences check-rules clean
 .NOTPARALLEL:
 
@@ -110,6 +110,10 @@ bench: build model
 bench-speculation: build model
 	@sh setup/venv.sh venv
 	@PYTHONPATH=tools .deps/venv/bin/python tools/speculation/bench.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
+
+bench-everyday: build model
+	@sh setup/venv.sh venv
+	@PYTHONPATH=tools .deps/venv/bin/python tools/speculation/everyday.py --reins "$(BUILD)/reins" $(BENCH_FLAGS)
 
 bench-serve: build model
 	@sh setup/venv.sh venv
