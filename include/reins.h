@@ -75,7 +75,8 @@ typedef struct reins_piece {
 
 /* The host's tokenizer, with special tokens recognised and none added. Returns how many tokens it
  * wrote, or a negative number if they don't fit. Called from whichever threads compile rules, start
- * a generation with "prefill_bytes", or draw under "rules" that write or replace. */
+ * a generation with "prefill_bytes", draw under "rules" that write or replace, or draft under a
+ * grammar. */
 typedef int32_t (*reins_tokenizer)(void *user, const char *text, size_t size, reins_token *tokens,
                                    int32_t capacity);
 
@@ -279,11 +280,13 @@ REINS_API const reins_choice *reins_generation_choices(const reins_generation *g
  * where it was drawn at random), "rewinds", "released" (tokens), "may_rewind" (1 if anything but a
  * rare dead end can take tokens back), "prefill_call_bytes" (the last bytes of the prefill, once it
  * is read, that are tool calls or may start their tag); of drafts "drafted", "accepted" and
- * "draft_ns", and with "forced_" before each, the share of forced phrases in it. */
+ * "draft_ns", and with "forced_", "grammar_" or "model_" before each, the share in it of forced
+ * phrases, of the grammar, or of the draft model. */
 REINS_API int64_t reins_generation_stat(const reins_generation *generation, const char *name);
 
 /* A text by name, or NULL for a name that this release doesn't know: "stop" (the stop string that
- * ended the output), "dead_end" (why no token was left, for a person), "drafter" (its type). It is
+ * ended the output), "dead_end" (why no token was left, for a person), "drafter" (the type of the
+ * first), "model_drafter" (that of the one with a model). It is
  * empty where there is none, is followed by a NUL that `*size` doesn't count, and is valid until
  * the generation changes. */
 REINS_API const char *reins_generation_describe(const reins_generation *generation,
@@ -305,7 +308,8 @@ REINS_API int32_t reins_generation_draft(reins_generation *generation, const flo
  * used during it. */
 typedef const float *(*reins_draft_model)(void *user, const reins_token *tokens, int32_t count);
 
-/* Gives the drafter `draft` its model. Without one, only forced phrases are drafted. */
+/* Gives a model to the drafter `draft`, `draft-mtp` or `draft-eagle3`, which guesses nothing
+ * without one; or to `auto`, which asks it where that pays. */
 REINS_API void reins_generation_draft_model(reins_generation *generation, reins_draft_model model,
                                             void *user);
 

@@ -3,6 +3,7 @@
 #include "chat/call_grammar.h"
 #include "chat/json_matcher.h"
 #include "chat/rust/exports.h"
+#include "chat/schema_keys.h"
 
 #include <llguidance.h>
 #include <pthread.h>
@@ -24,6 +25,7 @@ static void free_grammar(grammar *compiled) {
     json_grammar *self = (json_grammar *)compiled;
     llg_free_matcher(self->fresh);
     reply_schema_free(&self->schema);
+    string_list_free(&self->keys);
     free(self);
 }
 
@@ -44,6 +46,10 @@ static LlgMatcher *new_matcher(const schema_tokens *tokens, const char *text) {
 static reins_status build(compilation *job, lark *text) {
     json_grammar *made = job->made;
     TRY(reply_schema_read(&made->schema, job->description, job->notes, &job->error));
+    if (!schema_keys_list(job->description, &made->keys)) {
+        return error_memory(&job->error);
+    }
+    made->table.keys = &made->keys;
     TRY(call_grammar_write(&made->schema, text));
     made->fresh = new_matcher(job->tokens, text->text.at);
     /* Some schemas that nothing satisfies show only in their first mask. */

@@ -10,6 +10,7 @@ typedef struct {
     grammar table; /* first, so that a pointer to it points to the whole */
     const reins_vocab *vocab;
     reply_schema schema;
+    string_list keys;
     struct LlgMatcher *fresh; /* only ever cloned */
 } json_grammar;
 

@@ -133,9 +133,21 @@ static void close_model(backend *model) {
     }
 }
 
-static reins_status open_main(session *self, invocation *call, const char *path, bool vocab_only,
-                              reins_error *error) {
+/* The type of head that the options ask for, or DRAFT_NONE. */
+static draft_type head_wanted(const reins_options *options) {
+    draft_list drafts;
+    bool is_read = draft_list_read(&drafts, options, NULL) == REINS_OK;
+    return is_read && draft_type_is_head(drafts.model.type) ? drafts.model.type : DRAFT_NONE;
+}
+
+/* `head_path` is NULL unless the head has a file of its own. */
+static reins_status open_main(session *self, invocation *call, const char *path,
+                              const char *head_path, bool vocab_only, reins_error *error) {
     llama_backend_request request = request_for(call, path);
+    reins_options head_options = draft_options_of(call->options, 0);
+    request.head = head_wanted(call->options);
+    request.head_path = head_path;
+    request.head_options = &head_options;
     request.vocab_only = vocab_only;
     request.is_served |= self->is_for_chat;
     TRY(vocab_only ? REINS_OK : find_projector(call, path, &self->projector_path, error));
@@ -154,7 +166,7 @@ reins_status session_open_model(session *self, invocation *call, bool vocab_only
     buffer path = {0};
     reins_status status = find_model(call, &path, error);
     if (status == REINS_OK) {
-        status = open_main(self, call, path.at, vocab_only, error);
+        status = open_main(self, call, path.at, NULL, vocab_only, error);
     }
     array_free(&path);
     return status;
@@ -207,8 +219,11 @@ static reins_status open_pair(session *self, invocation *call, buffer *path, buf
                               reins_error *error) {
     TRY(find_model(call, path, error));
     TRY(blame_draft(find_file(call, OPT_model_draft, draft_path, error), error));
+    if (head_wanted(call->options) != DRAFT_NONE) {
+        return open_main(self, call, path->at, draft_path->at, false, error);
+    }
     TRY(compare_vocabularies(call, path->at, draft_path->at, error));
-    TRY(open_main(self, call, path->at, false, error));
+    TRY(open_main(self, call, path->at, NULL, false, error));
     if (!self->model->can_rewind) {
         return REINS_OK; /* so nothing is drafted */
     }

@@ -3,6 +3,7 @@
 #define REINS_BACKEND_H
 
 #include "core/cancel.h"
+#include "core/draft/config.h"
 #include "engine/sequence.h"
 
 /* One token of a batch. A sequence's tokens come in order, and follow on from those it holds. */
@@ -87,15 +88,16 @@ struct backend {
     int32_t batch_size;     /* most entries in one decode */
     int32_t chunk_size;     /* tokens of a prompt that use a pass well, and don't make it long */
     int32_t sequence_count; /* sequences are numbered from 0 */
-    bool adds_bos;          /* to a prompt that isn't empty */
-    bool shares_context;    /* `context_size` is also the most that they may hold together */
-    bool splits_uneven;     /* a sequence with more tokens than the others costs a further pass */
-    bool can_rewind;        /* false where the model can neither truncate nor restore */
-    bool can_shift;         /* `shift` may be called */
-    bool is_reproducible;   /* the logits are the same bits however the tokens are batched */
-    int32_t free_depth;     /* last tokens that `truncate` can be expected to drop, or INT32_MAX */
-    int32_t export_window;  /* if not 0, an import past this length can't be expected to truncate */
-    float token_cost;       /* what one more token adds to a pass of one; never from a clock */
+    draft_type head; /* DRAFT_MTP or DRAFT_EAGLE3 if `head_logits` may be called; else DRAFT_NONE */
+    bool adds_bos;   /* to a prompt that isn't empty */
+    bool shares_context;   /* `context_size` is also the most that they may hold together */
+    bool splits_uneven;    /* a sequence with more tokens than the others costs a further pass */
+    bool can_rewind;       /* false where the model can neither truncate nor restore */
+    bool can_shift;        /* `shift` may be called */
+    bool is_reproducible;  /* the logits are the same bits however the tokens are batched */
+    int32_t free_depth;    /* last tokens that `truncate` can be expected to drop, or INT32_MAX */
+    int32_t export_window; /* if not 0, an import past this length can't be expected to truncate */
+    float token_cost;      /* what one more token adds to a pass of one; never from a clock */
 
     /* Appends the tokens of `text` to `tokens`, special ones recognised. Any thread may call
      * it at any time. */
@@ -123,6 +125,11 @@ struct backend {
 
     /* The logits after entry `index` of the last batch. Valid until the next decode. */
     const float *(*logits)(backend *self, int32_t index);
+
+    /* The logits that the model's head gives after `count` more tokens of a sequence, the first of
+     * which is at `position`; or NULL if it can't tell. They last until the next call. */
+    const float *(*head_logits)(backend *self, int32_t sequence, int32_t position,
+                                const reins_token *tokens, int32_t count);
 
     /* From here on, a `length` is counted in positions.
      *

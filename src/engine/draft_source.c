@@ -1,5 +1,6 @@
 #include "engine/draft_source.h"
 
+#include "core/clock.h"
 #include "engine/shared_context.h"
 
 /* Where a refused draft is undone by a checkpoint, the accepted part is decoded twice. A draft
@@ -32,23 +33,79 @@ void draft_source_free(engine *of) {
         draft_model_free(&slot->draft);
     }
     free(of->drafts.batch);
-    ngram_table_free(&of->drafts.shared_ngrams);
+    for (int i = 0; i < OWNED_MEMORIES_MAX; i++) {
+        draft_memory_free(of->drafts.memories[i].kept);
+    }
 }
 
-void draft_source_begin_job(draft_source *self, job *fresh) {
-    if (self->model && fresh->drafts.type == DRAFT_MODEL) {
+/* The owner's, or else the least recently used that no job has, emptied; NULL if there is none. */
+static owned_memory *memory_for(draft_source *self, size_t owner) {
+    owned_memory *spare = NULL;
+    for (owned_memory *each = self->memories; each < self->memories + OWNED_MEMORIES_MAX; each++) {
+        if (each->kept && each->owner == owner) {
+            return each;
+        }
+        spare = each->jobs == 0 && (!spare || each->last_used < spare->last_used) ? each : spare;
+    }
+    if (spare) {
+        draft_memory_free(spare->kept);
+        *spare = (owned_memory){draft_memory_new(), .owner = owner};
+    }
+    return spare && spare->kept ? spare : NULL;
+}
+
+static bool uses_head(const engine *of, const job *from) {
+    draft_type wanted = from->drafts.model.type;
+    return of->model->head != DRAFT_NONE && (wanted == of->model->head || wanted == DRAFT_AUTO);
+}
+
+/* A reins_draft_model, for which `user` is the job. The model has yet to read its last token. */
+static const float *head_logits(void *user, const reins_token *tokens, int32_t count) {
+    job *from = user;
+    const kv_sequence *kv = &from->slot->kv;
+    int32_t last = job_generated(from) - 1;
+    if (last < 0) {
+        return NULL;
+    }
+    double before = clock_ms();
+    const float *logits = kv->model->head_logits(
+        kv->model, kv->id, sequence_position(&kv->content, job_cell(from, last)), tokens + last,
+        count - last);
+    from->slot->draft.ms += clock_ms() - before;
+    from->pass.head_calls++;
+    return logits;
+}
+
+void draft_source_begin_job(engine *of, job *fresh, size_t owner) {
+    if (of->drafts.model && fresh->drafts.model.type == DRAFT_MODEL) {
         draft_model_begin(&fresh->slot->draft);
         reins_generation_draft_model(fresh->generation, draft_model_logits, &fresh->slot->draft);
+    } else if (uses_head(of, fresh)) {
+        reins_generation_draft_model(fresh->generation, head_logits, fresh);
     }
-    if (!fresh->is_seeded) {
-        generation_share_ngrams(fresh->generation, &self->shared_ngrams);
+    if ((fresh->memory = memory_for(&of->drafts, owner))) {
+        fresh->memory->jobs++;
+        fresh->memory->last_used = fresh->slot->last_used;
+        /* Other drafts mean other batches, and with most models then other logits. */
+        if (!fresh->is_seeded || of->model->is_reproducible) {
+            generation_share_memory(fresh->generation, fresh->memory->kept);
+        }
+    }
+}
+
+void draft_source_end_job(job *done) {
+    draft_model_end(&done->slot->draft);
+    if (done->memory) {
+        generation_remember_reply(done->generation, done->memory->kept);
+        done->memory->jobs--;
     }
 }
 
 static bool may_draft(const engine *self, const job *from) {
     const backend *model = self->model;
     bool waits = model->free_depth < DRAFT_MAX && slot_backlog(from->slot) > BACKLOG_MAX;
-    return from->drafts.type != DRAFT_NONE && !from->in_prompt && model->can_rewind && !waits &&
+    return draft_list_first(&from->drafts)->type != DRAFT_NONE && !from->in_prompt &&
+           model->can_rewind && !waits &&
            draft_model_backlog(&from->slot->draft) <= engine_short_chunk(self);
 }
 
@@ -56,20 +113,25 @@ static bool may_draft(const engine *self, const job *from) {
  * that any pass takes. */
 static float guess_cost(const engine *self, const job *from) {
     static const float least = 0.1F;
-    if (!self->drafts.model || from->drafts.type != DRAFT_MODEL) {
+    if (!self->drafts.model || from->drafts.model.type != DRAFT_MODEL) {
         return 0;
     }
     float share = (float)self->drafts.model->facts.bytes / (float)MAX(1, self->model->facts.bytes);
     return MAX(least, share);
 }
 
-/* Returns whether any draft could pay. A seeded job is told nothing that comes from a clock, so
- * alone it is batched the same way each time, and gets the same logits. */
+/* A seeded job is told nothing that comes from a clock, so alone it is batched the same way each
+ * time, and gets the same logits. */
+static const pace *pace_of(const engine *self, const job *from) {
+    static const pace unmeasured;
+    return from->is_seeded ? &unmeasured : &self->measured;
+}
+
+/* Returns whether any draft could pay. */
 static bool fill_costs(const engine *self, const job *from, int32_t jobs, float *costs,
                        int32_t room) {
-    static const pace unmeasured;
     const backend *model = self->model;
-    const pace *known = from->is_seeded ? &unmeasured : &self->measured;
+    const pace *known = pace_of(self, from);
     if (jobs == 1) {
         pace_costs(known, model->token_cost, costs, room);
     } else {
@@ -79,12 +141,12 @@ static bool fill_costs(const engine *self, const job *from, int32_t jobs, float 
     for (int32_t more = 1; model->free_depth == 0 && more <= room; more++) {
         costs[more] = 1 + (costs[more] - 1) * CHECKPOINT_COST_FACTOR;
     }
-    int32_t longest = MAX(1, MIN(room, from->drafts.n_max));
+    int32_t longest = MAX(1, MIN(room, draft_list_longest(&from->drafts)));
     return jobs == 1 || costs[longest] - 1 <= SHARED_COST_MAX * (float)longest;
 }
 
 /* Returns how many tokens it has guessed, for a pass that has `jobs` jobs in all. */
-static int32_t guess(const engine *self, job *from, int32_t jobs, int32_t room) {
+static int32_t draft_for(engine *self, job *from, int32_t jobs, int32_t room) {
     float costs[DRAFT_MAX + 1];
     room = MIN(room, DRAFT_MAX);
     if (from->shifting
@@ -98,7 +160,15 @@ static int32_t guess(const engine *self, job *from, int32_t jobs, int32_t room) 
     double before = self->now() - draft->ms;
     draft->standing = job_generated(from);
     draft->released = job_released(from);
+    if (uses_head(self, from)) {
+        generation_set_model_cost(from->generation, pace_head_cost(pace_of(self, from)));
+    }
+    double model_ms = draft->ms;
+    from->pass.head_calls = 0;
     int32_t count = self->drafts.guess(from->generation, costs, from->pass.guesses, room);
+    if (from->pass.head_calls > 0) {
+        pace_note_head(&self->measured, (draft->ms - model_ms) / from->pass.head_calls);
+    }
     job_charge(from, self->now() - draft->ms - before);
     return count;
 }
@@ -112,7 +182,7 @@ void draft_source_fill_pass(engine *of, int32_t room, int32_t spare) {
         job_pass *pass = slot->job ? &slot->job->pass : NULL;
         if (pass && pass->taken > 0 && pass->taken == slot_backlog(slot)) {
             int32_t need = shared_context_need(slot, 0);
-            pass->drafted = guess(of, slot->job, jobs, MIN(room, spare));
+            pass->drafted = draft_for(of, slot->job, jobs, MIN(room, spare));
             room -= pass->drafted;
             spare -= MAX(0, shared_context_need(slot, pass->drafted) - need);
         }

@@ -102,7 +102,7 @@ static reins_status make_generation(const engine *self, job *fresh, const job_re
     }
     reins_generation_trace(fresh->generation, request->on_trace, request->user);
     fresh->may_rewind = reins_generation_stat(fresh->generation, "may_rewind") == 1;
-    return draft_config_read(&fresh->drafts, &options, error);
+    return draft_list_read(&fresh->drafts, &options, error);
 }
 
 /* What may fail comes first, so that a bad request costs the slot nothing that it holds. */
@@ -125,7 +125,7 @@ static reins_status place(engine *self, job *fresh, const job_request *request,
     fresh->slot->job = fresh;
     fresh->scales_tick = fresh->slot->last_used = ++self->ticks;
     fresh->began = request->ticket > 0 ? request->ticket : self->ticks;
-    draft_source_begin_job(&self->drafts, fresh);
+    draft_source_begin_job(self, fresh, request->owner);
     return REINS_OK;
 }
 
@@ -173,7 +173,7 @@ void engine_retire(job *done) {
     /* One that ended while its sampling had yielded has left its draft in the model. */
     kv_sequence_rewind(&slot->kv, slot_length(slot));
     sequence_truncate(&slot->kv.content, slot->kv.decoded);
-    draft_model_end(&slot->draft);
+    draft_source_end_job(done);
     slot->job = NULL;
     job_free(done);
 }

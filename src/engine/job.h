@@ -27,6 +27,7 @@ typedef struct {
     int32_t pinned;         /* The required slot plus 1; 0 means any. */
     media_list media;       /* the spans of MEDIA_CELL in `prompt`, which must end in a token */
     adapter_scales scales;  /* empty for those that the model starts with */
+    size_t owner;           /* requests with the same one draft from each other's replies */
     int64_t ticket;         /* 0, or from engine_ticket */
 } job_request;
 
@@ -42,7 +43,7 @@ typedef struct {
 /* A job's share of a pass, and how far the logits from it have been sampled. */
 typedef struct {
     int32_t taken; /* its own tokens */
-    int32_t drafted;
+    int32_t drafted, head_calls;
     reins_token guesses[DRAFT_MAX];
     int32_t guess_position; /* of the first, among the generated tokens */
     int32_t logits_at;      /* the entry of its first row of logits, or -1 */
@@ -63,7 +64,8 @@ typedef struct job {
     bool is_seeded;  /* so its drafts may not depend on a clock */
     bool is_alone;   /* no other job is running */
     bool may_rewind; /* for bans, or for any other control */
-    draft_config drafts;
+    draft_list drafts;
+    struct owned_memory *memory; /* of its owner's earlier replies, or NULL */
     struct {
         bool is_on;
         int32_t keep, discard; /* as the options say */

@@ -20,6 +20,8 @@ static float mean_beside(fading_mean self, float estimate) {
 void pace_note(pace *self, int32_t tokens, double ms) {
     if (tokens == 1) {
         add(&self->single_ms, (float)ms);
+        self->head_cost.sum *= IDLE_MEMORY;
+        self->head_cost.weight *= IDLE_MEMORY;
         self->token_cost.sum *= IDLE_MEMORY;
         self->token_cost.weight *= IDLE_MEMORY;
     } else if (tokens <= DRAFT_MAX + 1 && self->single_ms.sum > 0) {
@@ -36,6 +38,17 @@ void pace_costs(const pace *self, float token_cost, float *costs, int32_t count)
     for (int32_t more = 0; more <= count; more++) {
         costs[more] = mean_beside(self->costs[more], 1 + each * (float)more);
     }
+}
+
+void pace_note_head(pace *self, double ms) {
+    if (self->single_ms.sum > 0) {
+        add(&self->head_cost, fminf((float)ms * self->single_ms.weight / self->single_ms.sum, 1));
+    }
+}
+
+float pace_head_cost(const pace *self) {
+    static const float usual = 0.1F; /* one layer of many, and the output layer */
+    return mean_beside(self->head_cost, usual);
 }
 
 void pace_shared_costs(const pace *self, float token_cost, shared_pass pass, float *costs,

@@ -12,6 +12,7 @@ typedef struct {
 /* Zeroed, it has measured nothing. */
 typedef struct {
     fading_mean single_ms;
+    fading_mean head_cost;            /* of one guess by the model's head */
     fading_mean token_cost;           /* over all sizes */
     fading_mean costs[DRAFT_MAX + 1]; /* [n] for n more tokens */
 } pace;
@@ -22,6 +23,9 @@ void pace_note(pace *self, int32_t tokens, double ms);
 /* Fills `costs[0]` to `costs[count]`, for that many more tokens. The back end's `token_cost` is the
  * estimate until measurements outweigh it. */
 void pace_costs(const pace *self, float token_cost, float *costs, int32_t count);
+
+void pace_note_head(pace *self, double ms);
+float pace_head_cost(const pace *self);
 
 /* A pass that several jobs share. */
 typedef struct {

@@ -58,14 +58,19 @@ static reins_status make_prompt(plan *self, const plan_request *request, reins_e
 static reins_status check_settings(const plan *self, const reins_options *options,
                                    reins_error *error) {
     TRY(options_check_settings(options, error));
-    draft_config drafts;
-    TRY(draft_config_read(&drafts, options, error));
+    draft_list drafts;
+    TRY(draft_list_read(&drafts, options, error));
+    draft_type type = drafts.model.type;
     /* Without a prompt nothing is drafted. The program checks its own flags before it loads. */
-    if (self->planner->is_served && self->prompts.all.count > 0 && drafts.type == DRAFT_MODEL &&
-        !options->given[OPT_model_draft]) {
-        return error_input(error, "spec_type draft needs a server that was started with -md");
+    if (!self->planner->is_served || self->prompts.all.count == 0 || type < DRAFT_MODEL) {
+        return REINS_OK;
     }
-    return REINS_OK;
+    draft_type head = self->planner->model->head;
+    bool is_loaded =
+        type == DRAFT_MODEL ? options->given[OPT_model_draft] && head == DRAFT_NONE : type == head;
+    return is_loaded ? REINS_OK
+                     : error_input(error, "spec_type %s needs a server that was started with %s",
+                                   draft_type_name(type), type == DRAFT_MODEL ? "-md" : "it");
 }
 
 /* Tells the loop guard and the bans on reuse how the template marks its turns, unless the request

@@ -222,6 +222,7 @@ static reins_status submit(completion *self, reins_error *error) {
     job_request *request = &self->order.request;
     request->rules = &self->plan.compiled.rules;
     request->options = self->options;
+    request->owner = gate_key_number(&owner->gate, self->http->call);
     request->grammar = self->plan.compiled.grammar;
     request->reuses = options_on(self->options, OPT_cache_prompt);
     return scheduler_submit(self->http->server->scheduler, &self->order) ? REINS_OK

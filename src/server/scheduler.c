@@ -142,12 +142,13 @@ static void start(scheduler *self, order *chosen) {
         return;
     }
     assignment *taken = &self->slots[running->slot->kv.id];
-    *taken = (assignment){fresh, running,
-                          .state = {.is_busy = true,
-                                    .task_number = ++self->started,
-                                    .prompt_length = running->prompt_length,
-                                    .drafts = running->drafts.type != DRAFT_NONE,
-                                    .samplers = order_of_options(&options)}};
+    *taken =
+        (assignment){fresh, running,
+                     .state = {.is_busy = true,
+                               .task_number = ++self->started,
+                               .prompt_length = running->prompt_length,
+                               .drafts = draft_list_first(&running->drafts)->type != DRAFT_NONE,
+                               .samplers = order_of_options(&options)}};
     memcpy(taken->state.numbers, options.number, sizeof taken->state.numbers);
     fresh->reported = -1;
     self->figures.running++;

@@ -289,6 +289,20 @@ def add_delta_net(model, block, head):
     model.matrix_into_stream(f"{block}.ssm_out.weight", WIDTH, inner)
 
 
+def add_gated_attention(model, block):
+    head = WIDTH // HEADS
+    add_attention(model, block, head)
+    model.matrix(f"{block}.attn_q.weight", 2 * HEADS * head, WIDTH)
+    for name in "qk":
+        model.norm(f"{block}.attn_{name}_norm", head)
+
+
+def add_late_norm_feed_forward(model, block):
+    add_feed_forward(model, block, experts=0)
+    norm = model.tensors.pop(f"{block}.ffn_norm.weight")
+    model.tensors[f"{block}.post_attention_norm.weight"] = norm
+
+
 def delta_net():
     """Qwen3.5, a hybrid whose last few states libllama can keep: a layer of gated delta net, then
     one of attention, whose queries come with gates."""
@@ -308,15 +322,55 @@ def delta_net():
         }
     )
     add_delta_net(model, "blk.0", head)
-    add_attention(model, "blk.1", head)
-    model.matrix("blk.1.attn_q.weight", 2 * HEADS * head, WIDTH)
-    for name in "qk":
-        model.norm(f"blk.1.attn_{name}_norm", head)
-    for block in (f"blk.{layer}" for layer in range(LAYERS)):
-        add_feed_forward(model, block, experts=0)
-        model.tensors[f"{block}.post_attention_norm.weight"] = model.tensors.pop(
-            f"{block}.ffn_norm.weight"
-        )
+    add_gated_attention(model, "blk.1")
+    for layer in range(LAYERS):
+        add_late_norm_feed_forward(model, f"blk.{layer}")
+    return model
+
+
+def quieten(model):
+    """Makes the layers add little, so that the last token mostly decides what follows. A head
+    that sees that token can then guess well without having been trained."""
+    for name, values in model.tensors.items():
+        if name.endswith(("attn_output.weight", "ffn_down.weight", "ssm_out.weight")):
+            values *= 0.2
+    return model
+
+
+def with_head():
+    """Qwen3.5 with a layer for multi-token prediction. It takes the token's embedding as it is, and
+    a little of the hidden state."""
+    model = delta_net().set({"block_count": LAYERS + 1, "nextn_predict_layers": 1})
+    block = f"blk.{LAYERS}"
+    add_gated_attention(model, block)
+    add_late_norm_feed_forward(model, block)
+    for name in ["enorm", "hnorm", "shared_head_norm"]:
+        model.norm(f"{block}.nextn.{name}")
+    model.matrix_into_stream(f"{block}.nextn.eh_proj.weight", WIDTH, 2 * WIDTH)
+    model.tensors[f"{block}.nextn.eh_proj.weight"] *= 0.2
+    model.tensors[f"{block}.nextn.eh_proj.weight"][:, :WIDTH] = np.eye(WIDTH)
+    return quieten(model)
+
+
+def eagle_target():
+    return quieten(transformer("llama", bpe_vocabulary(), layers=3))
+
+
+def eagle3():
+    """For eagle_target. Its layer gets the token's embedding only through attention, so each token
+    attends to itself."""
+    target = eagle_target()
+    model = transformer("eagle3", target.vocab, layers=1)
+    model.set({"target_layers": [0, 1, 2], "target_hidden_size": WIDTH})
+    for name in ["token_embd.weight", "output.weight"]:
+        model.tensors[name] = target.tensors[name]
+    model.matrix("fc.weight", WIDTH, 3 * WIDTH, gain=0.2)[0] = 0
+    model.norm("blk.0.attn_norm_2")
+    quieten(model)
+    embedding_only = np.eye(WIDTH, 2 * WIDTH)
+    for name, gain in {"q": 2, "k": 2, "v": 1}.items():
+        model.tensors[f"blk.0.attn_{name}.weight"] = gain * embedding_only
+    model.tensors["blk.0.attn_output.weight"] = np.eye(WIDTH)
     return model
 
 
@@ -530,6 +584,9 @@ MODELS = {
     "sliding_window": sliding_window,
     # No key or value depends on the tokens before it, so a shift loses nothing.
     "one_layer": lambda: llama(layers=1),
+    "with_head": with_head,
+    "eagle_target": eagle_target,
+    "eagle3": eagle3,
     "gemma4": gemma4,
     "shared_layers": lambda: gemma4((2, 32), (2, 64), layers=12, shared=6),
     "latent_attention": latent_attention,

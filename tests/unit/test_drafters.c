@@ -14,7 +14,7 @@ typedef struct {
 } rig;
 
 /* `settings` are name=value, with spaces between them. */
-static reins_status configure(draft_config *config, const char *settings, reins_error *error) {
+static reins_status configure_list(draft_list *list, const char *settings, reins_error *error) {
     reins_options *options = reins_options_new();
     slice rest = slice_of(settings);
     for (slice setting; slice_split(&rest, " ", &setting);) {
@@ -23,8 +23,15 @@ static reins_status configure(draft_config *config, const char *settings, reins_
         slice_split(&setting, "=", &name);
         must(options_set(options, option_find(name, &negates), setting, NULL) == REINS_OK);
     }
-    reins_status status = draft_config_read(config, options, error);
+    reins_status status = draft_list_read(list, options, error);
     reins_options_free(options);
+    return status;
+}
+
+static reins_status configure(draft_config *config, const char *settings, reins_error *error) {
+    draft_list list = {0};
+    reins_status status = configure_list(&list, settings, error);
+    *config = *draft_list_first(&list);
     return status;
 }
 
@@ -96,14 +103,26 @@ static void settings_have_defaults_and_aliases(void **state) {
     must(option_table[OPT_spec_ngram_min_hits].highest == (double)LOOKUP_USED_MAX);
 }
 
+static void a_list_is_asked_in_a_fixed_order_and_its_flags_go_to_the_last(void **state) {
+    (void)state;
+    draft_list list;
+    must(configure_list(&list,
+                        "spec_type=draft-mtp,ngram-mod:n_max=9,n_min=2,ngram-simple "
+                        "spec_draft_n_max=3 spec_ngram_size_m=5",
+                        NULL) == REINS_OK);
+    must(list.lookup_count == 2 && list.lookups[0].type == DRAFT_NGRAM_SIMPLE);
+    must(list.lookups[0].n_max == 5 && list.lookups[1].n_max == 9 && list.lookups[1].n_min == 2);
+    must(list.model.type == DRAFT_MTP && list.model.n_max == 3 && draft_list_longest(&list) == 9);
+}
+
 static void bad_settings_say_why(void **state) {
     (void)state;
     static const char *const refusals[][2] = {
         {"spec_type=", "spec_type must be auto, none, "},
-        {"spec_type=ngram", "or draft, not \"ngram\""},
+        {"spec_type=ngram", "or draft-eagle3, not \"ngram\""},
         {"spec_type=ngram-cache", "Reins has no ngram-cache drafter"},
-        {"spec_type=draft-mtp:n_max=1", "Reins has no draft-mtp drafter"},
-        {"spec_type=ngram-mod,draft-simple", "one type, not the list"},
+        {"spec_type=draft-mtp,draft-simple", "only one of draft and draft-mtp"},
+        {"spec_type=ngram-mod,n_max=3", "not \"n_max=3\""},
         {"spec_type=auto:depth=3", "auto has no setting \"depth\"; it takes n_max, n_min, p_min"},
         {"spec_type=ngram-mod:ngram_size_m=3", "ngram-mod has no setting \"ngram_size_m\""},
         {"spec_ngram_size_n=3", "auto has no setting \"ngram_size_n\""},
@@ -553,6 +572,7 @@ static void every_drafter_continues_a_long_loop(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(settings_have_defaults_and_aliases),
+        cmocka_unit_test(a_list_is_asked_in_a_fixed_order_and_its_flags_go_to_the_last),
         cmocka_unit_test(bad_settings_say_why),
         cmocka_unit_test(drafts_worked_by_hand),
         cmocka_unit_test(n_min_is_met_before_the_draft_is_cut_to_the_room),

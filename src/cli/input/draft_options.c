@@ -34,14 +34,16 @@ reins_status draft_options_settle(reins_options *options, reins_error *error) {
     if (has_model && !options->given[OPT_spec_type]) {
         TRY(options_set(options, OPT_spec_type, slice_of(draft_type_name(DRAFT_MODEL)), error));
     }
-    draft_config config;
-    TRY(draft_config_read(&config, options, error));
-    if (has_model && config.type != DRAFT_MODEL) {
+    draft_list drafts;
+    TRY(draft_list_read(&drafts, options, error));
+    draft_type type = drafts.model.type;
+    if (has_model && type < DRAFT_MODEL) {
         return error_input(error, "spec_type %s uses no draft model; leave out -md or --spec-type",
-                           draft_type_name(config.type));
+                           draft_type_name(draft_list_first(&drafts)->type));
     }
-    if (!has_model && config.type == DRAFT_MODEL) {
-        return error_input(error, "spec_type draft needs a draft model: give one with -md");
+    if (!has_model && (type == DRAFT_MODEL || type == DRAFT_EAGLE3)) {
+        return error_input(error, "spec_type %s needs a draft model: give one with -md",
+                           draft_type_name(type));
     }
     return has_model ? REINS_OK : refuse_idle_flags(options, error);
 }

@@ -39,18 +39,32 @@ typedef struct {
     double ms;
 } draft_share;
 
-enum { DRAFT_SHARES = 2 };
+enum { DRAFT_SHARES = 4 };
 
-/* The drafter's, then that of forced phrases. */
+static draft_share share_of(const job *done, const char *name, const char *prefix) {
+    static const char *const figures[] = {"drafted", "accepted", "draft_ns"};
+    json_int_t values[COUNT_OF(figures)];
+    for (size_t i = 0; i < COUNT_OF(figures); i++) {
+        char whole[sizeof "grammar_draft_ns"];
+        (void)snprintf(whole, sizeof whole, "%s%s", prefix, figures[i]);
+        values[i] = stat_of(done, whole);
+    }
+    return (draft_share){name, values[0], values[1], (double)values[2] / 1e6};
+}
+
+/* The first is that of all drafters that guess from the text, under the name of the first. */
 static void draft_shares_of(const job *done, draft_share out[DRAFT_SHARES]) {
-    draft_share forced = {"forced", stat_of(done, "forced_drafted"),
-                          stat_of(done, "forced_accepted"),
-                          (double)stat_of(done, "forced_draft_ns") / 1e6};
-    out[0] = (draft_share){reins_generation_describe(done->generation, "drafter", &(size_t){0}),
-                           stat_of(done, "drafted") - forced.drafted,
-                           stat_of(done, "accepted") - forced.accepted,
-                           (double)stat_of(done, "draft_ns") / 1e6 - forced.ms};
-    out[1] = forced;
+    size_t size;
+    out[0] = share_of(done, reins_generation_describe(done->generation, "drafter", &size), "");
+    out[1] = share_of(done, reins_generation_describe(done->generation, "model_drafter", &size),
+                      "model_");
+    out[2] = share_of(done, "grammar", "grammar_");
+    out[3] = share_of(done, "forced", "forced_");
+    for (int i = 1; i < DRAFT_SHARES; i++) {
+        out[0].drafted -= out[i].drafted;
+        out[0].accepted -= out[i].accepted;
+        out[0].ms -= out[i].ms;
+    }
 }
 
 /* Those that drafted anything, or NULL. */

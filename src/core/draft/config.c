@@ -23,8 +23,11 @@ static const struct {
 /* As a default, a key that the type doesn't use. As a value, one that wasn't given. */
 #define UNSET (-1.0)
 
-/* The defaults are llama.cpp's, for the types that it has, but for a draft model's p_min. With the
- * same noise it often agrees where it is unsure. */
+/* llama.cpp drafts 3 with a head, always. Here a draft ends by itself where it stops paying. */
+enum { HEAD_TOKENS = 6 };
+
+/* The other defaults are llama.cpp's, for the types that it has, but for a draft model's p_min.
+ * With the same noise it often agrees where it is unsure. */
 static const struct {
     const char *name;
     double defaults[KEY_COUNT];
@@ -36,12 +39,16 @@ static const struct {
     [DRAFT_NGRAM_MOD] = {"ngram-mod", {64, 48, UNSET, 24, UNSET, UNSET}},
     [DRAFT_SUFFIX] = {"suffix", {24, 0, 0, UNSET, UNSET, UNSET}},
     [DRAFT_MODEL] = {"draft", {16, 0, 0, UNSET, UNSET, UNSET}},
+    [DRAFT_MTP] = {"draft-mtp", {HEAD_TOKENS, 0, 0, UNSET, UNSET, UNSET}},
+    [DRAFT_EAGLE3] = {"draft-eagle3", {HEAD_TOKENS, 0, 0, UNSET, UNSET, UNSET}},
     /* From 32 tokens on, libllama takes other kernels, which can change the text. */
     [DRAFT_AUTO] = {"auto", {24, 0, 0, UNSET, UNSET, UNSET}},
 };
 
 #define TYPE_NAMES                                                                                 \
-    "auto, none, ngram-simple, ngram-map-k, ngram-map-k4v, ngram-mod, suffix or draft"
+    "auto, none, ngram-simple, ngram-map-k, ngram-map-k4v, ngram-mod, suffix, draft, draft-mtp "   \
+    "or "                                                                                          \
+    "draft-eagle3"
 
 const char *draft_type_name(draft_type type) {
     return types[type].name;
@@ -52,18 +59,15 @@ static bool uses(draft_type type, key_id key) {
 }
 
 static reins_status read_type(slice name, draft_type *type, reins_error *error) {
-    static const char *const lacking[] = {"ngram-cache", "draft-eagle3", "eagle3", "draft-mtp",
-                                          "mtp"};
-    slice meant = slice_is_name(name, slice_of("draft-simple")) ? slice_of("draft") : name;
-    for (size_t i = 0; i < COUNT_OF(types); i++) {
-        if (slice_is_name(meant, slice_of(types[i].name))) {
-            *type = (draft_type)i;
+    static const char *const lacking[] = {"ngram-cache", "draft-dflash", "draft-dspark"};
+    static const char *const other_names[DRAFT_TYPES] = {
+        [DRAFT_MODEL] = "draft-simple", [DRAFT_MTP] = "mtp", [DRAFT_EAGLE3] = "eagle3"};
+    for (draft_type each = 0; each < DRAFT_TYPES; each++) {
+        if (slice_is_name(name, slice_of(types[each].name)) ||
+            (other_names[each] && slice_is_name(name, slice_of(other_names[each])))) {
+            *type = each;
             return REINS_OK;
         }
-    }
-    if (slice_contains(name, slice_of(","))) {
-        return error_input(error, "spec_type takes one type, not the list \"%.*s\"",
-                           EXCERPT(name.bytes, name.size));
     }
     for (size_t i = 0; i < COUNT_OF(lacking); i++) {
         if (slice_is_name(name, slice_of(lacking[i]))) {
@@ -87,6 +91,14 @@ static reins_status refuse_key(draft_type type, slice name, reins_error *error) 
                        EXCERPT(name.bytes, name.size), used[0] ? used : "no settings");
 }
 
+static reins_status set_value(double *place, double value, const char *name, reins_error *error) {
+    if (*place != UNSET && value != *place) {
+        return error_input(error, "spec_type's %s is given twice, with different values", name);
+    }
+    *place = value;
+    return REINS_OK;
+}
+
 /* Reads one `key=value`. */
 static reins_status read_setting(draft_type type, slice text, double values[KEY_COUNT],
                                  reins_error *error) {
@@ -108,40 +120,71 @@ static reins_status read_setting(draft_type type, slice text, double values[KEY_
     row.name = keys[key].name;
     double value;
     TRY(option_read_number(&row, slice_trim(slice_from(text, name_size + 1)), &value, error));
-    if (values[key] != UNSET && value != values[key]) {
-        return error_input(error, "spec_type's %s is given twice, with different values", row.name);
+    return set_value(&values[key], value, row.name, error);
+}
+
+/* What spec_type and the flags say. */
+typedef struct {
+    bool is_listed[DRAFT_TYPES];
+    double values[DRAFT_TYPES][KEY_COUNT];
+} given_settings;
+
+/* Reads TYPE[:key=value,...] any number of times, with commas between. */
+static reins_status read_text(given_settings *self, slice rest, reins_error *error) {
+    draft_type type = DRAFT_NONE;
+    bool takes_settings = false;
+    for (slice entry; slice_split(&rest, ",", &entry);) {
+        const char *colon = memchr(entry.bytes, ':', entry.size);
+        size_t name_size = colon ? (size_t)(colon - entry.bytes) : entry.size;
+        slice name = slice_trim((slice){entry.bytes, name_size});
+        bool is_setting = takes_settings && (slice_contains(name, slice_of("=")) ||
+                                             read_type(name, &(draft_type){0}, NULL) != REINS_OK);
+        if (!is_setting) {
+            TRY(read_type(name, &type, error));
+            self->is_listed[type] = true;
+            takes_settings = colon != NULL;
+            entry = slice_from(entry, name_size + takes_settings);
+        }
+        TRY(is_setting || entry.size > 0 ? read_setting(type, entry, self->values[type], error)
+                                         : REINS_OK);
     }
-    values[key] = value;
     return REINS_OK;
 }
 
-static reins_status read_given(const reins_options *options, draft_type *type,
-                               double values[KEY_COUNT], reins_error *error) {
-    slice text = options->given[OPT_spec_type] ? options_slice(options, OPT_spec_type)
-                                               : slice_of(types[DRAFT_AUTO].name);
-    const char *colon = memchr(text.bytes, ':', text.size);
-    size_t name_size = colon ? (size_t)(colon - text.bytes) : text.size;
-    TRY(read_type(slice_trim((slice){text.bytes, name_size}), type, error));
-    /* `none` overlooks the flags, so that adding it to any command turns drafting off. */
-    for (key_id key = 0; key < KEY_COUNT; key++) {
-        bool given = options->given[keys[key].option] && *type != DRAFT_NONE;
-        values[key] = given ? options->number[keys[key].option] : UNSET;
-        if (given && !uses(*type, key)) {
-            return refuse_key(*type, slice_of(keys[key].name), error);
+/* A flag is for the last drafter that uses its key. `none` overlooks the flags, so that adding it
+ * to any command turns drafting off. */
+static reins_status read_flag(given_settings *self, key_id key, double value, reins_error *error) {
+    draft_type last = DRAFT_NONE;
+    draft_type user = DRAFT_NONE;
+    for (draft_type type = 0; type < DRAFT_TYPES; type++) {
+        last = self->is_listed[type] ? type : last;
+        user = self->is_listed[type] && uses(type, key) ? type : user;
+    }
+    if (user == DRAFT_NONE) {
+        return last == DRAFT_NONE ? REINS_OK : refuse_key(last, slice_of(keys[key].name), error);
+    }
+    return set_value(&self->values[user][key], value, keys[key].name, error);
+}
+
+static reins_status read_given(given_settings *self, const reins_options *options,
+                               reins_error *error) {
+    for (draft_type type = 0; type < DRAFT_TYPES; type++) {
+        for (key_id key = 0; key < KEY_COUNT; key++) {
+            self->values[type][key] = UNSET;
         }
     }
-    slice rest = slice_from(text, name_size + (colon != NULL));
-    for (slice setting; slice_split(&rest, ",", &setting);) {
-        TRY(read_setting(*type, setting, values, error));
+    slice text = options->given[OPT_spec_type] ? options_slice(options, OPT_spec_type)
+                                               : slice_of(types[DRAFT_AUTO].name);
+    TRY(text.size > 0 ? read_text(self, text, error) : read_type(text, &(draft_type){0}, error));
+    for (key_id key = 0; key < KEY_COUNT; key++) {
+        option_id id = keys[key].option;
+        TRY(options->given[id] ? read_flag(self, key, options->number[id], error) : REINS_OK);
     }
     return REINS_OK;
 }
 
-reins_status draft_config_read(draft_config *config, const reins_options *options,
-                               reins_error *error) {
-    draft_type type;
-    double given[KEY_COUNT] = {0};
-    TRY(read_given(options, &type, given, error));
+static reins_status make_config(draft_config *config, draft_type type,
+                                const double given[KEY_COUNT], reins_error *error) {
     double values[KEY_COUNT];
     for (key_id key = 0; key < KEY_COUNT; key++) {
         values[key] = given[key] != UNSET ? given[key] : MAX(types[type].defaults[key], 0);
@@ -161,4 +204,35 @@ reins_status draft_config_read(draft_config *config, const reins_options *option
         .ngram_min_hits = (int32_t)values[MIN_HITS],
     };
     return REINS_OK;
+}
+
+reins_status draft_list_read(draft_list *list, const reins_options *options, reins_error *error) {
+    given_settings given = {0};
+    TRY(read_given(&given, options, error));
+    *list = (draft_list){0};
+    for (draft_type type = DRAFT_NONE + 1; type < DRAFT_TYPES; type++) {
+        if (!given.is_listed[type]) {
+            continue;
+        }
+        if (list->model.type != DRAFT_NONE) {
+            return error_input(error, "spec_type takes only one of %s and %s",
+                               types[list->model.type].name, types[type].name);
+        }
+        draft_config *config =
+            type < DRAFT_MODEL ? &list->lookups[list->lookup_count++] : &list->model;
+        TRY(make_config(config, type, given.values[type], error));
+    }
+    if (given.is_listed[DRAFT_AUTO] && list->model.type == DRAFT_NONE) {
+        list->model = list->lookups[list->lookup_count - 1];
+        list->model.n_max = MIN(list->model.n_max, HEAD_TOKENS);
+    }
+    return REINS_OK;
+}
+
+int32_t draft_list_longest(const draft_list *self) {
+    int32_t longest = self->model.n_max;
+    for (int32_t i = 0; i < self->lookup_count; i++) {
+        longest = MAX(longest, self->lookups[i].n_max);
+    }
+    return longest;
 }

@@ -36,11 +36,9 @@ static int32_t draft_by_type(drafter *self, int32_t settled, guess *out, int32_t
         return suffix_learn(&self->suffix, config, past, settled)
                    ? suffix_draft(&self->suffix, config, past, out, limit)
                    : -1;
-    case DRAFT_NONE:
-    case DRAFT_MODEL:
-        break;
+    default:
+        return 0;
     }
-    return 0;
 }
 
 bool drafter_propose(drafter *self, int32_t settled, guess *out, int32_t *count) {

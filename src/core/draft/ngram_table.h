@@ -36,7 +36,4 @@ void ngram_table_put(ngram_table *self, uint64_t hash, reins_token token);
 /* REINS_NO_TOKEN if there is none. */
 reins_token ngram_table_get(const ngram_table *self, uint64_t hash);
 
-/* Gives a generation's ngram-mod drafter this table in place of its own, as drafter_share does. */
-void generation_share_ngrams(reins_generation *generation, ngram_table *table);
-
 #endif

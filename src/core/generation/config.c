@@ -49,7 +49,7 @@ reins_status config_read(generation_config *config, const reins_options *options
         }
         config->seed = drawn;
     }
-    TRY(draft_config_read(&config->drafts, options, error));
+    TRY(draft_list_read(&config->drafts, options, error));
     return seqrep_configure(&config->seqrep, options, error);
 }
 

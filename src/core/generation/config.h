@@ -16,7 +16,7 @@ typedef struct {
     seqrep_config seqrep;
     loop_config loops;
     reuse_config reuse;
-    draft_config drafts;
+    draft_list drafts;
     int64_t seed;
     int32_t max_tokens;
     int32_t rewind_limit; /* 0 where bans may not rewind */

@@ -1,7 +1,7 @@
 #include "core/generation/draft.h"
 
 #include "core/clock.h"
-#include "core/generation/choose.h"
+#include "core/generation/guesses.h"
 #include "core/generation/trace.h"
 
 #include <math.h>
@@ -10,92 +10,19 @@
 /* A script's bias from here up is taken to force its token, and one this far down to rule it out.
  */
 #define DECISIVE_BIAS 100.0F
-/* For a host that gives no costs. */
-#define USUAL_TOKEN_COST 0.25F
-/* A draft model's own pass isn't free, so its token must be at least this likely to be accepted. */
-#define MODEL_CHANCE_MIN 0.3F
 
-typedef struct {
-    reins_generation *of;
-    const float *costs;
-    int32_t capacity;
-    int32_t guessed; /* tokens from the drafter */
-    float chance;    /* that all so far are accepted */
-
-    guess proposal[DRAFT_MAX];
-    int32_t proposed, used;
-    bool is_proposed; /* for the tokens as they stand */
-} draft;
-
-/* What the nth drafted token adds to a pass, as a share of a pass without any. */
-static float cost_of(const draft *self, int32_t nth) {
-    return self->costs ? (self->costs[nth] - self->costs[nth - 1]) / self->costs[0]
-                       : USUAL_TOKEN_COST;
+void drafting_init(drafting *self, const draft_list *list, history *past) {
+    for (int32_t i = 0; i < list->lookup_count; i++) {
+        drafter_init(&self->guessers[i], &list->lookups[i], past);
+    }
 }
 
-/* An accepted token saves a pass. Returns how many of the proposal's are expected to save most. */
-static int32_t worth_decoding(const draft *self) {
-    int32_t before = self->of->drafts.count;
-    int32_t best = 0;
-    float best_gain = 0;
-    float gain = 0;
-    float chance = self->chance;
-    for (int32_t count = 1; count <= self->proposed; count++) {
-        chance *= self->proposal[count - 1].chance;
-        gain += chance - cost_of(self, before + count);
-        best = gain > best_gain ? count : best;
-        best_gain = MAX(gain, best_gain);
+void drafting_free(drafting *self) {
+    for (size_t i = 0; i < COUNT_OF(self->guessers); i++) {
+        drafter_free(&self->guessers[i]);
     }
-    return best;
-}
-
-static guess from_history(draft *self) {
-    reins_generation *of = self->of;
-    const draft_config *config = &of->config.drafts;
-    if (!self->is_proposed) {
-        self->is_proposed = true;
-        self->proposed = MIN(config->n_max - self->guessed, self->capacity - of->drafts.count);
-        int32_t released = of->record.released - generation_start(of);
-        if (!drafter_propose(&of->drafts.guesser, of->repeats.prompt_length + released,
-                             self->proposal, &self->proposed)) {
-            self->proposed = 0;
-        }
-        if (config->type == DRAFT_AUTO || config->type == DRAFT_SUFFIX) {
-            self->proposed = worth_decoding(self);
-        }
-        self->used = 0;
-    }
-    return self->used < self->proposed ? self->proposal[self->used] : (guess){REINS_NO_TOKEN, 0};
-}
-
-/* Draws from the draft model's logits with the settings and the noise that the real ones will meet.
- * So it often agrees where it isn't sure, and how often is measured. */
-static guess from_model(draft *self, choice *drawn) {
-    reins_generation *of = self->of;
-    const drafting *drafts = &of->drafts;
-    guess none = {REINS_NO_TOKEN, 0};
-    float chance = (drafts->hits + 4) / (drafts->hits + drafts->misses + 5);
-    float needed = fmaxf(cost_of(self, drafts->count + 1), MODEL_CHANCE_MIN);
-    if (!drafts->model || (self->guessed > 0 && self->guessed >= of->config.drafts.n_min &&
-                           self->chance * chance < needed)) {
-        return none;
-    }
-    double before = clock_ms();
-    token_list generated = generation_tokens_from(of, generation_start(of));
-    const float *logits = drafts->model(drafts->user, generated.at, (int32_t)generated.count);
-    work_excuse(&of->work, clock_ms() - before);
-    if (!logits || pool_load(&of->pool, logits, POOL_LOWEST) != REINS_NO_TOKEN ||
-        pool_top(&of->pool) == -INFINITY) {
-        return none;
-    }
-    if (of->config.drafts.p_min > 0) {
-        softmax all = mass_softmax(&of->pool);
-        if (exp(mass_logprob(&all, pool_top(&of->pool))) < of->config.drafts.p_min) {
-            return none;
-        }
-    }
-    return generation_derive_for_draw(of) && choose(of, drawn) ? (guess){drawn->token, chance}
-                                                               : none;
+    grammar_hint_free(&self->hint);
+    array_free(&self->hinted);
 }
 
 /* The token that the budget, a rule or the script leaves no alternative to, or REINS_NO_TOKEN. */
@@ -130,6 +57,22 @@ static bool try_token(reins_generation *of, reins_token token) {
            judged.objection == NO_OBJECTION && judged.finish == REINS_RUNNING;
 }
 
+/* The likelier of the grammar's guess and a lookup's. Where they agree, it is likelier than either.
+ */
+static guess guess_without_model(draft *self, draft_origin *origin) {
+    draft_origin lookup = FROM_LOOKUP;
+    guess hinted = guess_by_grammar(self, origin);
+    guess found = guess_by_lookup(self, &lookup);
+    if (found.token == hinted.token) {
+        return (guess){found.token, 1 - (1 - found.chance) * (1 - hinted.chance)};
+    }
+    bool is_better = hinted.token == REINS_NO_TOKEN ||
+                     (found.token != REINS_NO_TOKEN && found.chance > hinted.chance &&
+                      grammar_cursor_allows(&self->of->grammar, found.token));
+    *origin = is_better ? lookup : *origin;
+    return is_better ? found : hinted;
+}
+
 static bool extend(draft *self, draft_origin *origin) {
     reins_generation *of = self->of;
     drafting *drafts = &of->drafts;
@@ -138,19 +81,23 @@ static bool extend(draft *self, draft_origin *origin) {
     }
     guess next = {forced_next(&of->now), 1};
     choice drawn = {0};
-    *origin = next.token == REINS_NO_TOKEN ? FROM_DRAFTER : FROM_CONTROLS;
-    if (*origin == FROM_DRAFTER && self->guessed < of->config.drafts.n_max) {
-        next =
-            of->config.drafts.type == DRAFT_MODEL ? from_model(self, &drawn) : from_history(self);
+    *origin = FROM_CONTROLS;
+    if (next.token == REINS_NO_TOKEN) {
+        *origin = FROM_LOOKUP;
+        next = guess_without_model(self, origin);
     }
-    if (next.token == REINS_NO_TOKEN || !try_token(of, next.token) ||
+    if (next.token == REINS_NO_TOKEN && drafts->model && !of->work.has_yielded) {
+        *origin = FROM_MODEL;
+        next = guess_by_model(self, &drawn);
+    }
+    if (next.token == REINS_NO_TOKEN || of->work.has_yielded || !try_token(of, next.token) ||
         (drawn.leaves_record &&
          !draw_log_add(&of->draws, generation_length(of) - 1, drawn.learnt, &of->now.choices))) {
         return false;
     }
-    self->is_proposed = self->is_proposed && self->used < self->proposed &&
-                        self->proposal[self->used++].token == next.token;
-    self->guessed += *origin == FROM_DRAFTER;
+    proposal_follow(&self->looked_up, next.token);
+    proposal_follow(&self->hinted, next.token);
+    self->taken[*origin]++;
     self->chance *= next.chance;
     drafts->origins[drafts->count] = (uint8_t)*origin;
     drafts->tokens[drafts->count++] = next.token;
@@ -158,10 +105,20 @@ static bool extend(draft *self, draft_origin *origin) {
     return true;
 }
 
+/* The draft ends before the first guess of a drafter that made fewer than its n_min. */
+static void heed_n_min(const draft *self, draft_origin origin, const draft_config *config) {
+    drafting *drafts = &self->of->drafts;
+    const uint8_t *first = memchr(drafts->origins, (int)origin, (size_t)drafts->count);
+    if (first && self->taken[origin] < config->n_min) {
+        drafts->count = (int32_t)(first - drafts->origins);
+    }
+}
+
 static void make_draft(reins_generation *of, const float *costs, int32_t capacity) {
     drafting *drafts = &of->drafts;
+    const draft_list *list = &of->config.drafts;
     draft made = {.of = of, .costs = costs, .capacity = capacity, .chance = 1};
-    draft_origin origin = FROM_DRAFTER;
+    draft_origin origin = FROM_LOOKUP;
     double before = clock_ms();
     for (bool goes_on = true; goes_on && drafts->count < capacity;) {
         goes_on = extend(&made, &origin);
@@ -169,10 +126,13 @@ static void make_draft(reins_generation *of, const float *costs, int32_t capacit
         drafts->tallies[origin].ms += now - before;
         before = now;
     }
-    while (made.guessed > 0 && made.guessed < of->config.drafts.n_min &&
-           memchr(drafts->origins, FROM_DRAFTER, (size_t)drafts->count)) {
-        drafts->count--;
+    heed_n_min(&made, FROM_MODEL, &list->model);
+    for (int32_t i = 0; i < list->lookup_count; i++) {
+        heed_n_min(&made, FROM_LOOKUP + i, &list->lookups[i]);
     }
+    /* The record of a head that isn't asked fades, so a bad stretch doesn't end its use for good.
+     */
+    drafts->tallies[FROM_MODEL].misses *= made.taken[FROM_MODEL] == 0 ? 0.98F : 1;
     generation_truncate(of, generation_start(of) + drafts->position);
     /* What failed on a guess will fail again if that token is really chosen. */
     of->fault.status = REINS_OK;
@@ -186,7 +146,8 @@ int32_t reins_generation_draft(reins_generation *generation, const float *costs,
     drafting *drafts = &generation->drafts;
     drafts->position = MAX(generation_length(generation) - generation_start(generation), 0);
     drafts->count = drafts->verified = 0;
-    if (generation->config.drafts.type == DRAFT_NONE || generation->finish != REINS_RUNNING) {
+    if (draft_list_first(&generation->config.drafts)->type == DRAFT_NONE ||
+        generation->finish != REINS_RUNNING) {
         return 0;
     }
     work_begin_call(&generation->work);
@@ -210,8 +171,37 @@ void reins_generation_draft_model(reins_generation *generation, reins_draft_mode
     generation->drafts.user = user;
 }
 
+void generation_set_model_cost(reins_generation *generation, float cost) {
+    generation->drafts.model_cost = cost;
+}
+
+void generation_share_memory(reins_generation *generation, draft_memory *memory) {
+    generation->drafts.memory = memory;
+    for (int32_t i = 0; i < generation->config.drafts.lookup_count; i++) {
+        drafter_share(&generation->drafts.guessers[i], &memory->ngrams);
+    }
+}
+
+void generation_remember_reply(const reins_generation *generation, draft_memory *memory) {
+    const draft_list *list = &generation->config.drafts;
+    if (list->lookup_count > 0 && list->lookups[list->lookup_count - 1].type == DRAFT_AUTO &&
+        history_length(&generation->repeats.past) > generation->repeats.prompt_length) {
+        draft_memory_add(memory, &generation->repeats.past.tokens,
+                         generation->repeats.prompt_length);
+    }
+}
+
+static bool is_of_grammar(draft_origin origin) {
+    return origin >= FROM_GRAMMAR && origin <= FROM_GRAMMAR_END;
+}
+
 const char *draft_origin_name(const reins_generation *generation, draft_origin origin) {
-    return origin == FROM_CONTROLS ? "forced" : draft_type_name(generation->config.drafts.type);
+    const draft_list *list = &generation->config.drafts;
+    draft_type of_model = list->model.type == DRAFT_AUTO ? DRAFT_MTP : list->model.type;
+    return origin == FROM_CONTROLS ? "forced"
+           : is_of_grammar(origin) ? "grammar"
+           : origin == FROM_MODEL  ? draft_type_name(of_model)
+                                   : draft_type_name(list->lookups[origin - FROM_LOOKUP].type);
 }
 
 void drafting_note(drafting *self, reins_step step) {
@@ -219,28 +209,36 @@ void drafting_note(drafting *self, reins_step step) {
     if (self->verified >= self->count) {
         return;
     }
-    draft_origin origin = self->origins[self->verified];
+    draft_tally *tally = &self->tallies[self->origins[self->verified]];
     bool agrees = step.position == self->position + self->verified &&
                   step.token == self->tokens[self->verified];
-    if (origin == FROM_DRAFTER) {
-        self->hits = self->hits * memory + (float)agrees;
-        self->misses = self->misses * memory + (float)!agrees;
-    }
-    self->tallies[origin].accepted += agrees;
+    tally->hits = tally->hits * memory + (float)agrees;
+    tally->misses = tally->misses * memory + (float)!agrees;
+    tally->accepted += agrees;
     self->verified = agrees ? self->verified + 1 : self->count;
 }
 
 int64_t drafting_stat(const drafting *self, const char *name) {
-    draft_tally tally = self->tallies[FROM_CONTROLS];
-    if (strncmp(name, "forced_", strlen("forced_")) == 0) {
-        name += strlen("forced_");
-    } else {
-        tally.drafted += self->tallies[FROM_DRAFTER].drafted;
-        tally.accepted += self->tallies[FROM_DRAFTER].accepted;
-        tally.ms += self->tallies[FROM_DRAFTER].ms;
+    static const struct {
+        const char *prefix;
+        int first, last;
+    } shares[] = {{"forced_", FROM_CONTROLS, FROM_CONTROLS},
+                  {"grammar_", FROM_GRAMMAR, FROM_GRAMMAR_END},
+                  {"model_", FROM_MODEL, FROM_MODEL},
+                  {"", 0, DRAFT_ORIGINS - 1}};
+    size_t share = 0;
+    while (strncmp(name, shares[share].prefix, strlen(shares[share].prefix)) != 0) {
+        share++;
     }
-    return strcmp(name, "drafted") == 0    ? tally.drafted
-           : strcmp(name, "accepted") == 0 ? tally.accepted
-           : strcmp(name, "draft_ns") == 0 ? (int64_t)(tally.ms * 1e6)
+    name += strlen(shares[share].prefix);
+    draft_tally sum = {0};
+    for (int origin = shares[share].first; origin <= shares[share].last; origin++) {
+        sum.drafted += self->tallies[origin].drafted;
+        sum.accepted += self->tallies[origin].accepted;
+        sum.ms += self->tallies[origin].ms;
+    }
+    return strcmp(name, "drafted") == 0    ? sum.drafted
+           : strcmp(name, "accepted") == 0 ? sum.accepted
+           : strcmp(name, "draft_ns") == 0 ? (int64_t)(sum.ms * 1e6)
                                            : -1;
 }

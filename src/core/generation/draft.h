@@ -7,19 +7,35 @@
 #define REINS_GENERATION_DRAFT_H
 
 #include "core/draft/drafter.h"
+#include "core/draft/memory.h"
+#include "core/grammar/hint.h"
 
-typedef enum { FROM_DRAFTER, FROM_CONTROLS, DRAFT_ORIGINS } draft_origin;
+/* Where a guess comes from. A grammar's are told apart by how sure they are. */
+typedef enum {
+    FROM_CONTROLS,
+    FROM_MODEL,
+    FROM_GRAMMAR,      /* no other text may come */
+    FROM_GRAMMAR_HINT, /* it holds white space or a key that is only likely */
+    FROM_GRAMMAR_END,  /* the model may join it with what follows */
+    FROM_LOOKUP,       /* the first of the list; the others follow */
+    DRAFT_ORIGINS = FROM_LOOKUP + DRAFT_AUTO
+} draft_origin;
 
 typedef struct {
     int64_t drafted, accepted;
     double ms;
+    float hits, misses; /* lately */
 } draft_tally;
 
 typedef struct {
-    drafter guesser;
+    drafter guessers[DRAFT_AUTO]; /* for each of the list's lookups */
+    draft_memory *memory;         /* may be NULL */
+    grammar_hint hint;
+    token_list hinted; /* its tokens */
+
     reins_draft_model model;
     void *user;
-    float hits, misses; /* of the drafter's tokens, lately */
+    float model_cost; /* of one call, as a share of a pass, where `costs` leave that out */
 
     /* The last draft, of which `verified` tokens have been chosen so far. */
     reins_token tokens[DRAFT_MAX];
@@ -29,7 +45,11 @@ typedef struct {
     draft_tally tallies[DRAFT_ORIGINS];
 } drafting;
 
-/* As the trace and the summary spell it: "forced", or the type that `spec_type` names. */
+/* For a zeroed one. `list` and `past` outlive it. */
+void drafting_init(drafting *self, const draft_list *list, history *past);
+void drafting_free(drafting *self);
+
+/* As the trace and the summary spell it: "forced", "grammar", or a type of `spec_type`. */
 const char *draft_origin_name(const reins_generation *generation, draft_origin origin);
 
 /* Compares a step with the last draft. */

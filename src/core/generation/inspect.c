@@ -39,11 +39,14 @@ static slice stop_string_of(const reins_generation *self) {
 
 const char *reins_generation_describe(const reins_generation *generation, const char *name,
                                       size_t *size) {
-    slice text = strcmp(name, "stop") == 0       ? stop_string_of(generation)
-                 : strcmp(name, "dead_end") == 0 ? slice_of(generation->ending.dead_end.message)
-                 : strcmp(name, "drafter") == 0
-                     ? slice_of(draft_origin_name(generation, FROM_DRAFTER))
-                     : (slice){NULL, 0};
+    const char *first = draft_type_name(draft_list_first(&generation->config.drafts)->type);
+    slice text =
+        strcmp(name, "stop") == 0       ? stop_string_of(generation)
+        : strcmp(name, "dead_end") == 0 ? slice_of(generation->ending.dead_end.message)
+        : strcmp(name, "drafter") == 0  ? slice_of(first)
+        : strcmp(name, "model_drafter") == 0
+            ? slice_of(generation->drafts.model ? draft_origin_name(generation, FROM_MODEL) : "")
+            : (slice){NULL, 0};
     *size = text.size;
     return text.bytes;
 }

@@ -22,7 +22,7 @@ static bool start_controls(reins_generation *self, const token_list *prompt) {
         }
     }
     generation_choose_controls(self);
-    drafter_init(&self->drafts.guesser, &self->config.drafts, &self->repeats.past);
+    drafting_init(&self->drafts, &self->config.drafts, &self->repeats.past);
     return true;
 }
 
@@ -76,10 +76,6 @@ reins_generation *reins_generation_new(const reins_rules *rules, const reins_opt
                           &(token_list){(reins_token *)prompt, (size_t)prompt_length, 0}, error);
 }
 
-void generation_share_ngrams(reins_generation *generation, ngram_table *table) {
-    drafter_share(&generation->drafts.guesser, table);
-}
-
 void reins_generation_free(reins_generation *generation) {
     if (!generation) {
         return;
@@ -99,7 +95,7 @@ void reins_generation_free(reins_generation *generation) {
     restriction_free(&generation->restricted);
     array_free(&generation->now.adjustments);
     pool_free(&generation->pool);
-    drafter_free(&generation->drafts.guesser);
+    drafting_free(&generation->drafts);
     kept_free(&generation->kept);
     array_free(&generation->trace.line);
     free(generation);

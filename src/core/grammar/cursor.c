@@ -223,7 +223,7 @@ bool grammar_cursor_allows(grammar_cursor *self, reins_token token) {
             self->matcher->filter(self->matcher, &token, &count, NULL) == REINS_OK && count == 1);
 }
 
-static bool filter_or_yield(grammar_cursor *self, reins_token *tokens, int32_t *count) {
+bool grammar_cursor_filter(grammar_cursor *self, reins_token *tokens, int32_t *count) {
     self->matcher->budget = self->budget;
     reins_status status = self->matcher->filter(self->matcher, tokens, count, self->fault);
     self->matcher->budget = NULL;
@@ -248,7 +248,7 @@ bool grammar_cursor_admit_few(grammar_cursor *self, token_list *asked, const flo
             asked->at[count++] = token;
         }
     }
-    if (count > 0 && !(refill(self) && filter_or_yield(self, asked->at, &count))) {
+    if (count > 0 && !(refill(self) && grammar_cursor_filter(self, asked->at, &count))) {
         return false;
     }
     for (int32_t i = 0; i < count; i++) {

@@ -35,7 +35,7 @@ typedef struct {
     ARRAY(grammar_mark) marks; /* [n] after n tokens */
     int32_t dropped; /* last tokens of the mark's `fed` that a rewind took out of the matcher */
     reins_error *fault;
-    work_budget *budget; /* which the two functions that admit tokens may run out of; or NULL */
+    work_budget *budget; /* which filtering and admitting tokens may run out of; or NULL */
 } grammar_cursor;
 
 bool grammar_cursor_init(grammar_cursor *self, const grammar *rules, const reasoning_cursor *source,
@@ -78,6 +78,9 @@ static inline bool grammar_cursor_has_strayed(const grammar_cursor *self) {
 
 /* Whether it may be this token. A failure counts as no. */
 bool grammar_cursor_allows(grammar_cursor *self, reins_token token);
+
+/* The matcher's own `filter`, under the budget. */
+bool grammar_cursor_filter(grammar_cursor *self, reins_token *tokens, int32_t *count);
 
 /* Each sets `out[token]` to `row[token]` for the allowed tokens: among the few that are `asked`
  * about, which it reorders, or among all. */

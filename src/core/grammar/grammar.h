@@ -7,6 +7,7 @@
 #ifndef REINS_GRAMMAR_H
 #define REINS_GRAMMAR_H
 
+#include "core/array.h"
 #include "core/work_budget.h"
 #include "reins.h"
 
@@ -90,6 +91,8 @@ struct reins_grammar {
     grammar_scope scope;
     const reins_vocab *vocab; /* that it is for; NULL if whoever compiled it answers for that */
     size_t bytes;             /* about the memory that it holds */
+    const string_list
+        *keys; /* of JSON objects, in the order that a model is likely to keep; or NULL */
 };
 
 #endif

@@ -98,10 +98,10 @@ reins_status context_read_options(const llama_backend_request *request,
     params->n_ubatch = (uint32_t)options_int(options, OPT_ubatch_size);
     /* With several sequences libllama splits and reorders batches, and which snapshots it has
      * filled can't be told from outside. */
-    draft_config drafts;
-    TRY(draft_config_read(&drafts, options, error));
+    draft_list drafts;
+    TRY(draft_list_read(&drafts, options, error));
     bool verifies = !request->is_draft && params->n_seq_max == 1;
-    params->n_rs_seq = verifies ? (uint32_t)MIN(drafts.n_max, SNAPSHOTS_MAX) : 0;
+    params->n_rs_seq = verifies ? (uint32_t)MIN(draft_list_longest(&drafts), SNAPSHOTS_MAX) : 0;
     params->abort_callback = should_abort;
     params->abort_callback_data = (void *)request->interrupted;
     TRY(read_cache(options, params, error));

@@ -128,3 +128,26 @@ reins_status gguf_file_checksum(const char *kind, const char *path, uint64_t *su
     }
     return REINS_OK;
 }
+
+bool gguf_file_has_tested_head(const char *path) {
+    static const char *const keys[] = {"qwen35.nextn_predict_layers",
+                                       "qwen35moe.nextn_predict_layers"};
+    struct gguf_context *file =
+        gguf_init_from_file(path, (struct gguf_init_params){.no_alloc = true});
+    if (!file) {
+        return false;
+    }
+    bool is_announced = false;
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        int64_t key = gguf_find_key(file, keys[i]);
+        is_announced |= key >= 0 && gguf_get_kv_type(file, key) == GGUF_TYPE_UINT32 &&
+                        gguf_get_val_u32(file, key) > 0;
+    }
+    /* Some files announce a layer that was left out. A split file's is in its last part. */
+    bool is_there = gguf_find_key(file, "split.count") >= 0;
+    for (int64_t i = 0; i < gguf_get_n_tensors(file); i++) {
+        is_there |= strstr(gguf_get_tensor_name(file, i), ".nextn.eh_proj.") != NULL;
+    }
+    gguf_free(file);
+    return is_announced && is_there;
+}

@@ -4,6 +4,8 @@
 
 #include "reins.h"
 
+#include <stdbool.h>
+
 /* Checks that the file can be read and starts as a GGUF does. */
 reins_status gguf_file_check(const char *kind, const char *path, reins_error *error);
 
@@ -15,5 +17,9 @@ reins_status gguf_file_diagnose(const char *kind, const char *path, reins_error 
  * weights of each part. Saved slots hold it, so it must not change between releases. */
 reins_status gguf_file_checksum(const char *kind, const char *path, uint64_t *sum,
                                 reins_error *error);
+
+/* Whether the model has a layer for multi-token prediction, of an architecture whose head Reins is
+ * tested with. libllama aborts on some of the others. */
+bool gguf_file_has_tested_head(const char *path);
 
 #endif

@@ -52,6 +52,7 @@ static reins_status decode_plainly(backend *self, const batch_entry *batch, int3
         llama_synchronize(state->context);
         truncation_follow(&state->truncation, count);
         state->has_pending_shift = false;
+        head_observe(state->head, batch, count);
         return REINS_OK;
     case CACHE_FULL:
         return error_failed(error, "the context is full; raise -c");
@@ -79,8 +80,21 @@ static const float *logits(backend *self, int32_t index) {
                                  : plain_logits(self, index);
 }
 
+static const float *head_logits(backend *self, int32_t sequence, int32_t position,
+                                const reins_token *tokens, int32_t count) {
+    return head_guess(((backend_state *)self)->head, sequence, position, tokens, count);
+}
+
+static bool shift(backend *self, int32_t sequence, int32_t from, int32_t to) {
+    head_forget(((backend_state *)self)->head, sequence);
+    return transfer_shift(self, sequence, from, to);
+}
+
 static bool truncate_sequence(backend *self, int32_t sequence, int32_t length) {
     backend_state *state = (backend_state *)self;
+    if (length == 0) {
+        head_forget(state->head, sequence);
+    }
     state->shared_cells[sequence] = MIN(state->shared_cells[sequence], length);
     return truncation_cut(&state->truncation, sequence, length);
 }
@@ -106,6 +120,7 @@ static void close_backend(backend *self) {
     free(state->shared_cells);
     checkpoints_free(&state->checkpoints);
     projector_close(state);
+    head_free(state->head);
     llama_free(state->context);
     adapters_free(&state->adapters);
     reins_vocab_free(state->vocab);
@@ -262,6 +277,8 @@ static reins_status open_whole(backend_state *state, const llama_backend_request
     state->table.free_memory =
         context_size_host_memory_left(&state->model, &params, state->table.context_size);
     TRY(adapters_apply(&state->adapters, state->context, error));
+    TRY(head_open(&state->model, state->context, params, request, &state->head, error));
+    state->table.head = state->head ? head_type(state->head) : DRAFT_NONE;
     TRY(allocate_batch(state, error));
     describe_batches(state, request);
     TRY(rewinding_prepare(state, &params, checkpoint_count, error));
@@ -283,11 +300,12 @@ reins_status llama_backend_open(const llama_backend_request *request, backend **
                              .set_scales = set_scales,
                              .decode = decode,
                              .logits = logits,
+                             .head_logits = head_logits,
                              .truncate = truncate_sequence,
                              .save = save,
                              .restore = restore,
                              .copy = transfer_copy,
-                             .shift = transfer_shift,
+                             .shift = shift,
                              .state_size = transfer_state_size,
                              .export_state = transfer_export_state,
                              .import_state = transfer_import_state,

@@ -13,6 +13,12 @@ typedef struct {
     bool can_lack_projector;      /* one that doesn't load gets a note, and is left out */
     bool vocab_only;              /* no weights and no context: only `vocab` and `tokenize` work */
     bool is_draft;                /* it writes drafts for a model that is already open */
+    /* DRAFT_MTP or DRAFT_EAGLE3 to load a head, from `head_path` with `head_options` or, if those
+     * are NULL, from the model's own file. DRAFT_AUTO loads the model's own if it has one. */
+    draft_type head;
+    const char *head_path;
+    const reins_options *head_options;
+
     bool is_served; /* prompts will come while others run, and be kept for later ones */
     int32_t sequence_count;
     bool is_unified;   /* the sequences share `ctx_size`; otherwise it is split between them */

@@ -80,6 +80,9 @@ static reins_status read_file(loaded_model *self, const llama_backend_request *r
                               reins_error *error) {
     struct llama_model_params params = self->placement.params;
     params.kv_overrides = self->metadata.overrides.at;
+#ifdef LLAMA_HAS_LOAD_MTP
+    params.load_mtp = self->has_own_head;
+#endif
     params.progress_callback = keep_loading;
     loading told = {request, -1};
     params.progress_callback_user_data = &told;
@@ -91,7 +94,8 @@ static reins_status read_file(loaded_model *self, const llama_backend_request *r
     }
     self->metadata.model = self->llama;
     find_name(self, request->path);
-    const char *kind = unusable_kind(self);
+    const char *kind =
+        request->head == DRAFT_EAGLE3 && request->is_draft ? NULL : unusable_kind(self);
     if (kind) {
         return error_input(error, "%s is %s; Reins needs a decoder that writes one token at a time",
                            request->path, kind);
@@ -123,6 +127,9 @@ reins_status model_load(loaded_model *self, const llama_backend_request *request
     }
     devices_start();
     TRY(placement_read(&self->placement, request->options, error));
+    self->has_own_head = request->head == DRAFT_AUTO
+                             ? gguf_file_has_tested_head(request->path)
+                             : request->head == DRAFT_MTP && !request->head_path;
     /* Measured first, because afterwards mapped weights would count as free and read ones not. */
     double host_memory = machine_free_memory();
     TRY(read_file(self, request, error));

@@ -14,6 +14,7 @@ typedef struct {
     metadata metadata;
     placement placement;
     suppressed_tokens suppressed; /* none with only the vocabulary */
+    bool has_own_head;            /* that was loaded with it */
     char name[METADATA_TEXT_MAX];
     gpu_summary gpus;   /* with the memory that the weights left free */
     double host_memory; /* likewise */

@@ -4,6 +4,7 @@
 
 #include "engine/llama/adapters.h"
 #include "engine/llama/checkpoints.h"
+#include "engine/llama/head.h"
 #include "engine/llama/model.h"
 #include "engine/llama/padded_passes.h"
 #include "engine/llama/tokenizer.h"
@@ -19,6 +20,7 @@ typedef struct {
     uint64_t image_seed; /* of their hashes; secret, so nobody can forge another's cached image */
     struct llama_context *context; /* NULL with only the vocabulary */
     bool is_unified;               /* one cache holds all sequences */
+    model_head *head;              /* NULL without one */
     struct llama_batch batch;
     truncation truncation;
     checkpoints checkpoints;
