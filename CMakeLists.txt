@@ -56,6 +56,14 @@ file(GLOB engine_sources CONFIGURE_DEPENDS src/engine/*.c)
 add_library(reins_engine STATIC ${engine_sources})
 target_link_libraries(reins_engine PUBLIC reins_core)
 
+# For the Python package: the part of src/request that reads presets and lists, and needs no Rust.
+if(REINS_FIELDS)
+  file(GLOB field_sources CONFIGURE_DEPENDS src/request/biases.c src/request/body.c
+       src/request/fields.c src/request/foreign_*.c src/request/list*.c src/chat/json_text.c)
+  add_library(reins_fields STATIC ${field_sources})
+  target_link_libraries(reins_fields PUBLIC reins_core deps::jansson)
+endif()
+
 if(REINS_PROGRAM)
   find_package(Threads REQUIRED)
   file(GLOB llama_sources CONFIGURE_DEPENDS src/engine/llama/*.c)

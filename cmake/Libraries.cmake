@@ -14,6 +14,9 @@ set(library_edit       histedit.h    libedit       libedit-dev          libedit-
 set(library_xxhash     xxhash.h      xxhash        libxxhash-dev        xxhash-devel        xxhash)
 
 set(needed_libraries utf8proc pcre2-8)
+if(REINS_FIELDS)
+  list(APPEND needed_libraries jansson)
+endif()
 if(REINS_TESTS)
   list(APPEND needed_libraries jansson cmocka)
 endif()

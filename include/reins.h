@@ -128,6 +128,10 @@ REINS_API reins_rules *reins_rules_new(const reins_vocab *vocab, const reins_opt
                                        reins_error *error);
 REINS_API void reins_rules_free(reins_rules *rules);
 
+/* Rules that are set after reins_rules_new have no effect on its result. This tells: it gives the
+ * name of a rule that `options` have otherwise than `rules` were compiled with, or NULL. */
+REINS_API const char *reins_rules_outdated(const reins_rules *rules, const reins_options *options);
+
 /* Receives an error or, with the status REINS_OK, a likely mistake. It lasts for the call. */
 typedef void (*reins_finding_sink)(void *user, const reins_error *finding);
 

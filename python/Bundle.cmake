@@ -1,4 +1,4 @@
-# Runs at install time, and copies the shared utf8proc and PCRE2 beside the installed `module`.
+# Runs at install time, and copies the shared utf8proc, PCRE2 and jansson beside the installed `module`.
 # The copies get names of their own, or the loader would take any that the process already has.
 
 get_filename_component(module_name "${module}" NAME)
@@ -9,7 +9,7 @@ function(patch file)
 endfunction()
 
 file(GET_RUNTIME_DEPENDENCIES MODULES "${module}" RESOLVED_DEPENDENCIES_VAR libraries
-     PRE_INCLUDE_REGEXES "^lib(utf8proc|pcre2)" PRE_EXCLUDE_REGEXES ".")
+     PRE_INCLUDE_REGEXES "^lib(utf8proc|pcre2|jansson)" PRE_EXCLUDE_REGEXES ".")
 foreach(library IN LISTS libraries)
   get_filename_component(name "${library}" NAME)
   string(REGEX REPLACE "^lib" "libreins-" copy "${name}")

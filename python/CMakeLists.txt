@@ -6,6 +6,7 @@ option(REINS_INSTALL_MISSING "Install missing libraries from conda-forge into .d
 option(REINS_REPLAY "Build the C program that the tests compare the package with" OFF)
 set(REINS_PROGRAM OFF CACHE BOOL "" FORCE)
 set(REINS_TESTS OFF CACHE BOOL "" FORCE)
+set(REINS_FIELDS ON)
 add_subdirectory(.. core EXCLUDE_FROM_ALL)
 
 set(CMAKE_C_STANDARD 11)
@@ -20,8 +21,9 @@ if(SKBUILD_SABI_VERSION)
   set(limited_api USE_SABI ${SKBUILD_SABI_VERSION})
 endif()
 python_add_library(_core MODULE WITH_SOABI ${limited_api}
-                   src/binding.c src/generation.c src/module.c src/rules.c)
-target_link_libraries(_core PRIVATE reins_core)
+                   src/binding.c src/files.c src/generation.c src/module.c src/rules.c)
+target_link_libraries(_core PRIVATE reins_fields)
+install(DIRECTORY ../presets DESTINATION reins COMPONENT python)
 install(TARGETS _core DESTINATION reins COMPONENT python)
 
 if(LINUX)

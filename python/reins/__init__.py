@@ -5,7 +5,8 @@ The hosts have a module each: `reins.transformers`, `reins.llama_cpp` and `reins
 
 from reins._core import VERSION as _VERSION
 from reins._errors import Error, InputError
-from reins._generation import Finish, Generation, Part, Step
+from reins._files import preset, read_list
+from reins._generation import Finish, Generation, Part, Step, explain
 from reins._options import Option
 from reins._rules import Finding, Rules, check
 from reins._vocab import Vocab
@@ -23,4 +24,7 @@ __all__ = [
     "Step",
     "Vocab",
     "check",
+    "explain",
+    "preset",
+    "read_list",
 ]

@@ -18,6 +18,9 @@ class InputError(Error, ValueError):
         self.line = line
         self.column = column
 
+    def __reduce__(self) -> tuple[type, tuple[str, int, int]]:
+        return type(self), (self.message, self.line, self.column)
+
 
 def fail(status: int, message: str, line: int, column: int) -> NoReturn:
     """The extension module raises its errors through this."""

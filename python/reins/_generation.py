@@ -111,3 +111,16 @@ class Generation:
         return twin
 
     __copy__ = copy
+
+
+def explain(rules: Rules, text: str | Tokens, /, **settings: Option) -> list[dict[str, Any]]:
+    """The trace of what the controls would do to this text, or these tokens, as `reins explain
+    --json` gives it. The last event says what is in force for the next token."""
+    if isinstance(text, str):
+        text = memoryview(_core.spell(rules.vocab._handle, text.encode())).cast("i").tolist()
+    events: list[dict[str, Any]] = []
+    generation = Generation(rules, (), trace=events.append, **settings)
+    for token in token_row(text).tolist():
+        generation.accept(token)
+    generation._handle.explain()
+    return events

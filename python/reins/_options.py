@@ -15,7 +15,8 @@ Option: TypeAlias = str | bytes | float | Iterable[str | bytes] | Mapping[int, f
 Pairs: TypeAlias = list[tuple[str, bytes]]
 
 LISTS = frozenset(spelling for spelling, _, is_list, _ in OPTIONS if is_list)
-RULES = frozenset(spelling for spelling, _, _, is_rule in OPTIONS if is_rule)
+KNOWN = frozenset(["grammar", *(spelling for spelling, _, _, _ in OPTIONS)])
+RULES = frozenset(["grammar", *(spelling for spelling, _, _, is_rule in OPTIONS if is_rule)])
 SAMPLERS = frozenset(spelling for spelling, name, _, _ in OPTIONS if name == "samplers")
 MAX_TOKENS = frozenset(spelling for spelling, name, _, _ in OPTIONS if name == "max_tokens")
 
@@ -25,7 +26,7 @@ def _text(name: str, value: object) -> bytes:
         return value.encode()
     if isinstance(value, bytes):
         return value
-    if name not in LISTS and name != "script":
+    if name not in LISTS and name not in ("script", "grammar"):
         if isinstance(value, bool | np.bool_):
             return b"true" if value else b"false"
         if isinstance(value, Real):
@@ -65,3 +66,9 @@ def encode_settings(settings: Mapping[str, Option]) -> Pairs:
         if name in RULES:
             raise InputError(f"{name} is a rule: give it to reins.Rules")
     return pairs
+
+
+def split_grammar(pairs: Pairs) -> tuple[Pairs, bytes]:
+    """libreins compiles a grammar apart from the options. The last one counts."""
+    grammars = [value for name, value in pairs if name == "grammar"]
+    return [pair for pair in pairs if pair[0] != "grammar"], grammars[-1] if grammars else b""

@@ -1,11 +1,11 @@
-"""Scripts, bans and stops, compiled."""
+"""Rules, scripts, bans, stops and a grammar, compiled."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from reins import _core
 from reins._errors import InputError
-from reins._options import RULES, Option, encode
+from reins._options import RULES, Option, Pairs, encode, split_grammar
 from reins._vocab import Vocab
 
 
@@ -19,10 +19,13 @@ class Rules:
     def __init__(
         self, vocab: Vocab, ordered: Iterable[tuple[str, Option]] = (), /, **options: Option
     ) -> None:
-        pairs = encode([*ordered, *options.items()])
         self.vocab = vocab
-        self._handle = _core.new_rules(vocab._handle, pairs)
-        self._settings = [(name, value) for name, value in pairs if name not in RULES]
+        self._pairs = encode([*ordered, *options.items()])
+        self._handle = _core.new_rules(vocab._handle, *split_grammar(self._pairs))
+        self._settings = [(name, value) for name, value in self._pairs if name not in RULES]
+
+    def __reduce__(self) -> tuple[type, tuple[Vocab, Pairs]]:
+        return Rules, (self.vocab, self._pairs)
 
 
 class Finding(NamedTuple):
@@ -44,11 +47,12 @@ def check(
         findings.append(Finding(status != 0, message, line, column))
 
     try:
-        pairs = encode([*ordered, *options.items()])
+        pairs, grammar = split_grammar(encode([*ordered, *options.items()]))
         if vocab is None:
             _core.check_options(pairs, note)
         else:
             _core.check_options(pairs, note, vocab._handle)
+            Rules(vocab, grammar=grammar)
     except InputError as error:
         findings.append(Finding(True, error.message, error.line, error.column))
     return findings

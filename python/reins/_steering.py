@@ -1,5 +1,6 @@
 """What the logits processors of `transformers` and llama-cpp-python share."""
 
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
@@ -12,6 +13,18 @@ from reins._options import Option
 from reins._rules import Rules
 
 SEEDS = 2**53
+
+
+def variable_of_generate(name: str) -> Any:
+    """That variable of the outermost `generate` among the callers that have it, or None. A host tells
+    a processor nothing about the call that it serves, so this is the only way to learn of it."""
+    found, frame = None, inspect.currentframe()
+    while frame:
+        if frame.f_code.co_name == "generate" and name in frame.f_code.co_varnames:
+            is_hosts = frame.f_globals.get("__name__", "").startswith(("transformers.", "llama_cpp."))
+            found = frame.f_locals.get(name) if is_hosts else found
+        frame = frame.f_back
+    return found
 
 
 class Steering:
@@ -33,6 +46,10 @@ class Steering:
         self._generations: list[Generation] = []
         self._prompt_length = 0
         self._last: NDArray[Any] = np.empty((0, 0))
+
+    def start_anew(self) -> None:
+        """The next sequences are prompts, even if they look as if they went on from the last."""
+        self._last = np.empty((0, 0))
 
     def choose(self, sequences: NDArray[Any], logits: NDArray[np.float32]) -> list[int]:
         """The token to force in each row."""

@@ -1,12 +1,17 @@
 """What a model's tokens spell."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from reins import _core
 from reins._arrays import Tokens, token_row
 from reins._errors import InputError
 from reins._pieces import read_pieces
+
+
+def _encode(tokenizer: Any, text: bytes) -> Any:
+    return tokenizer.encode(text.decode(errors="replace"), add_special_tokens=False)
 
 
 class Vocab:
@@ -27,6 +32,7 @@ class Vocab:
         end: Iterable[int] = (),
         tokenize: Callable[[bytes], Tokens] | None = None,
     ) -> None:
+        self._tokenize = tokenize
         self.pieces = tuple(pieces)
         self.end = frozenset(end)
         self.hidden = self.end.union(hidden)
@@ -50,6 +56,10 @@ class Vocab:
     def __len__(self) -> int:
         return len(self.pieces)
 
+    def __reduce__(self) -> tuple[Callable[..., "Vocab"], tuple[object, ...]]:
+        kinds = {"special": self.special, "hidden": self.hidden, "end": self.end}
+        return partial(Vocab, tokenize=self._tokenize, **kinds), (self.pieces,)
+
     @classmethod
     def from_tokenizer(
         cls, tokenizer: Any, *, size: int | None = None, end: int | Iterable[int] | None = None
@@ -66,7 +76,5 @@ class Vocab:
             special=special,
             hidden=hidden,
             end=() if ends is None else ends if isinstance(ends, Iterable) else [ends],
-            tokenize=lambda text: tokenizer.encode(
-                text.decode(errors="replace"), add_special_tokens=False
-            ),
+            tokenize=partial(_encode, tokenizer),
         )

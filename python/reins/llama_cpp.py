@@ -2,6 +2,7 @@
 
 import ctypes
 import logging
+from functools import partial
 from typing import Any
 
 import llama_cpp
@@ -12,7 +13,7 @@ from reins._errors import Error, InputError
 from reins._options import Option
 from reins._pieces import looks_like_markup
 from reins._rules import Rules
-from reins._steering import Steering
+from reins._steering import Steering, variable_of_generate
 from reins._vocab import Vocab
 
 __all__ = ["LogitsProcessor", "vocab_of"]
@@ -47,7 +48,7 @@ def vocab_of(llama: Any) -> Vocab:
         special=(token for token in added if looks_like_markup(pieces[token])),
         hidden=(token for token in tokens if kinds[token] & _HIDDEN),
         end=(token for token in tokens if llama_cpp.llama_vocab_is_eog(vocab, token)),
-        tokenize=lambda text: llama.tokenize(text, add_bos=False, special=True),
+        tokenize=partial(llama.tokenize, add_bos=False, special=True),
     )
 
 
@@ -68,19 +69,34 @@ class LogitsProcessor:
             raise InputError(
                 f"the rules are for {len(rules.vocab)} tokens, but the model has {llama.n_vocab()}"
             )
+        self._rules, self._settings = rules, settings
         self._steering = Steering(rules, settings)
+        self._host_grammar: Any = None
         self._end = min(rules.vocab.end)
         self.error: Exception | None = None
+
+    def _follow_grammar(self, grammar: Any) -> None:
+        """The host applies its grammar after Reins has chosen, so Reins must know of it."""
+        if grammar is not self._host_grammar:
+            rules = self._rules
+            if grammar is not None:
+                rules = Rules(rules.vocab, rules._pairs, grammar=grammar._grammar)
+            self._steering, self._host_grammar = Steering(rules, self._settings), grammar
 
     def __call__(
         self, input_ids: NDArray[np.intc], scores: NDArray[np.float32]
     ) -> NDArray[np.float32]:
+        grammar = variable_of_generate("grammar")
         try:
+            self._follow_grammar(grammar)
             [token] = self._steering.choose(input_ids[None], scores[None])
             self.error = None
         except (Error, MemoryError) as error:
             logging.getLogger("reins").error("Reins ended the output: %s", error)
             token, self.error = self._end, error
         forced = np.full(len(scores), -np.inf, np.float32)
+        if grammar is not None:
+            # It aborts the process if its grammar leaves no token, as where Reins ends early.
+            forced = scores - np.float32(1e4)
         forced[token] = 0
         return forced

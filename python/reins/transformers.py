@@ -2,6 +2,7 @@
 `LogitsProcessor` for the model's own `generate`, which can't."""
 
 import inspect
+import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -15,7 +16,7 @@ from reins._errors import InputError
 from reins._generation import Finish, Generation, Trace
 from reins._options import MAX_TOKENS, Option, encode_settings
 from reins._rules import Rules
-from reins._steering import Steering
+from reins._steering import Steering, variable_of_generate
 from reins._vocab import Vocab
 
 __all__ = ["LogitsProcessor", "Result", "Stream", "generate", "vocab_of"]
@@ -157,8 +158,14 @@ class LogitsProcessor(transformers.LogitsProcessor):
         self, rules: Rules, /, *, pad_token_id: int | None = None, **settings: Option
     ) -> None:
         self._steering = Steering(rules, settings, pad_token_id)
+        self._call: weakref.ref[Any] | None = None
 
     def __call__(self, input_ids: Any, scores: Any) -> Any:
+        # Each call of `generate` makes its own copy of the configuration.
+        call = variable_of_generate("generation_config")
+        if call is not None and (self._call is None or self._call() is not call):
+            self._call = weakref.ref(call)
+            self._steering.start_anew()
         chosen = self._steering.choose(
             input_ids.cpu().numpy(), scores.detach().cpu().float().numpy()
         )

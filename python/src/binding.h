@@ -19,6 +19,7 @@ typedef struct {
         reins_rules *rules;
         reins_generation *generation;
     };
+    reins_grammar *grammar; /* of rules; may be NULL */
     PyObject *parent;   /* what must outlive the object, or NULL */
     PyObject *callback; /* a vocabulary's tokenizer or a generation's trace, or NULL */
     int32_t width;      /* tokens in the vocabulary */
@@ -48,6 +49,9 @@ bool borrow_row(PyObject *object, const char *format, Py_buffer *view, int32_t *
 PyObject *new_vocab(PyObject *module, PyObject *arguments);
 PyObject *new_rules(PyObject *module, PyObject *arguments);
 PyObject *check_options(PyObject *module, PyObject *arguments);
+PyObject *spell(PyObject *module, PyObject *arguments);
+PyObject *read_preset(PyObject *module, PyObject *arguments);
+PyObject *read_list(PyObject *module, PyObject *arguments);
 PyObject *new_generation(PyObject *module, PyObject *arguments);
 
 #endif

@@ -39,12 +39,15 @@ static bool start(handle *self, const handle *rules, const reins_options *option
     reins_error error;
     PyThreadState *thread = enter(self);
     self->generation = reins_generation_new(rules->rules, options, view.buf, count, &error);
+    bool is_whole = self->generation &&
+                    (!rules->grammar || reins_generation_use_grammar(self->generation, rules->grammar,
+                                                                     &error) == REINS_OK);
     leave(self, thread);
     PyBuffer_Release(&view);
     if (self->generation && self->callback) {
         reins_generation_trace(self->generation, trace, self->callback);
     }
-    return succeeded(self->generation, &error);
+    return succeeded(is_whole, &error);
 }
 
 PyObject *new_generation(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -143,6 +146,18 @@ static PyObject *rewind_to(PyObject *object, PyObject *position) {
     return follow((handle *)object, position, reins_generation_rewind);
 }
 
+static PyObject *explain(PyObject *object, PyObject *Py_UNUSED(nothing)) {
+    handle *self = (handle *)object;
+    if (!is_idle(self)) {
+        return NULL;
+    }
+    reins_error error;
+    PyThreadState *thread = enter(self);
+    reins_status status = reins_generation_explain(self->generation, &error);
+    leave(self, thread);
+    return succeeded(status == REINS_OK, &error) ? Py_NewRef(Py_None) : NULL;
+}
+
 static PyObject *cancel(PyObject *object, PyObject *Py_UNUSED(nothing)) {
     handle *self = (handle *)object;
     if (is_idle(self)) {
@@ -205,6 +220,7 @@ static PyMethodDef methods[] = {
     {"propose", propose, METH_VARARGS, NULL},
     {"accept", accept_token, METH_O, NULL},
     {"rewind", rewind_to, METH_O, NULL},
+    {"explain", explain, METH_NOARGS, NULL},
     {"cancel", cancel, METH_NOARGS, NULL},
     {"release_part", release_part, METH_NOARGS, NULL},
     {"packed_tokens", packed_tokens, METH_NOARGS, NULL},

@@ -6,6 +6,9 @@ static PyMethodDef functions[] = {
     {"new_vocab", new_vocab, METH_VARARGS, NULL},
     {"new_rules", new_rules, METH_VARARGS, NULL},
     {"check_options", check_options, METH_VARARGS, NULL},
+    {"spell", spell, METH_VARARGS, NULL},
+    {"read_preset", read_preset, METH_VARARGS, NULL},
+    {"read_list", read_list, METH_VARARGS, NULL},
     {"new_generation", new_generation, METH_VARARGS, NULL},
     {0},
 };

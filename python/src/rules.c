@@ -1,6 +1,8 @@
 /* The vocabulary and the rules, which are immutable. Rules compile without the GIL. */
 #include "binding.h"
 
+#include "core/vocab.h"
+
 #include <string.h>
 
 static int32_t copy_tokens(PyObject *row, reins_token *tokens, int32_t capacity) {
@@ -70,23 +72,49 @@ PyObject *new_vocab(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return (PyObject *)self;
 }
 
-static bool compile(handle *self, const reins_vocab *vocab, const reins_options *options) {
+PyObject *spell(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    handle *vocab;
+    const char *text;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "O!y#", vocab_type, &vocab, &text, &size)) {
+        return NULL;
+    }
+    token_list tokens = {0};
+    reins_error error;
+    reins_status status = vocab_spell(vocab->vocab, (slice){text, (size_t)size}, &tokens, &error);
+    PyObject *packed = succeeded(status == REINS_OK, &error)
+                           ? PyBytes_FromStringAndSize((const char *)tokens.at,
+                                                       (Py_ssize_t)(tokens.count * sizeof *tokens.at))
+                           : NULL;
+    array_free(&tokens);
+    return packed;
+}
+
+/* `gbnf` is empty for no grammar. */
+static bool compile(handle *self, const reins_vocab *vocab, const reins_options *options,
+                    slice gbnf) {
     reins_error error;
     PyThreadState *thread = PyEval_SaveThread();
     self->rules = reins_rules_new(vocab, options, &error);
+    if (self->rules && gbnf.size > 0) {
+        self->grammar = reins_grammar_new(vocab, gbnf.bytes, gbnf.size, &error);
+    }
     PyEval_RestoreThread(thread);
-    return succeeded(self->rules, &error);
+    return succeeded(self->rules && (gbnf.size == 0 || self->grammar), &error);
 }
 
 PyObject *new_rules(PyObject *Py_UNUSED(module), PyObject *arguments) {
     handle *vocab;
     PyObject *pairs;
-    if (!PyArg_ParseTuple(arguments, "O!O!", vocab_type, &vocab, &PyList_Type, &pairs)) {
+    const char *gbnf;
+    Py_ssize_t size;
+    if (!PyArg_ParseTuple(arguments, "O!O!y#", vocab_type, &vocab, &PyList_Type, &pairs, &gbnf,
+                          &size)) {
         return NULL;
     }
     reins_options *options = options_from(pairs);
     handle *self = options ? handle_new(rules_type, vocab, Py_None) : NULL;
-    if (self && !compile(self, vocab->vocab, options)) {
+    if (self && !compile(self, vocab->vocab, options, (slice){gbnf, (size_t)size})) {
         Py_CLEAR(self);
     }
     reins_options_free(options);
@@ -126,6 +154,7 @@ static void free_vocab(handle *self) {
 
 static void free_rules(handle *self) {
     reins_rules_free(self->rules);
+    reins_grammar_free(self->grammar);
     handle_free(self);
 }
 

@@ -1,6 +1,7 @@
 #include "core/rules.h"
 
 #include "core/error.h"
+#include "core/random.h"
 #include "core/number.h"
 #include "core/slice.h"
 #include "core/source_name.h"
@@ -101,6 +102,28 @@ static reins_status compile(reins_rules *rules, const reins_options *options, re
     return REINS_OK;
 }
 
+static uint64_t hash_of(const reins_options *options, option_id id) {
+    const buffer *texts = &options->texts[id].bytes;
+    uint64_t hash;
+    memcpy(&hash, &options->number[id], sizeof hash);
+    hash = random_at(hash, texts->count);
+    for (size_t at = 0; at < texts->count; at += sizeof hash) {
+        uint64_t word = 0;
+        memcpy(&word, texts->at + at, MIN(sizeof word, texts->count - at));
+        hash = random_at(hash, word);
+    }
+    return hash;
+}
+
+const char *reins_rules_outdated(const reins_rules *rules, const reins_options *options) {
+    for (option_id id = option_group_of(OPT_script)->first; id < LIBRARY_OPTION_COUNT; id++) {
+        if (rules->hashes[id] != hash_of(options, id)) {
+            return option_table[id].name;
+        }
+    }
+    return NULL;
+}
+
 reins_rules *reins_rules_new(const reins_vocab *vocab, const reins_options *options,
                              reins_error *error) {
     reins_rules *rules = calloc(1, sizeof *rules);
@@ -112,6 +135,9 @@ reins_rules *reins_rules_new(const reins_vocab *vocab, const reins_options *opti
     if (compile(rules, options, error) != REINS_OK) {
         reins_rules_free(rules);
         return NULL;
+    }
+    for (option_id id = option_group_of(OPT_script)->first; id < LIBRARY_OPTION_COUNT; id++) {
+        rules->hashes[id] = hash_of(options, id);
     }
     return rules;
 }

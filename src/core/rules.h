@@ -22,6 +22,7 @@ struct reins_rules {
     adjustment_list biases;
     breakers breakers;
     turn_headers headers;
+    uint64_t hashes[LIBRARY_OPTION_COUNT]; /* of the options that are rules, as they were */
 };
 
 /* Reports the error on each line of the rules and the scripts that has one. Returns whether there

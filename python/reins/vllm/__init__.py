@@ -2,6 +2,8 @@
 
 A request turns it on with `extra_args={"reins": {...options}}`, or with that object as JSON text.
 
+`generate` and `Stream` wrap an engine, and give such a request true rewinds.
+
 The engine has had two model runners, each with its own interface for processors. Some releases have
 both, and load the same entry point for either.
 """
@@ -10,8 +12,10 @@ from importlib import import_module
 from typing import Any
 
 from reins.vllm._requests import validate
+from reins.vllm._rewinding import Result, Stream, generate
+from reins.vllm._sessions import WorkerExtension
 
-__all__ = ["LogitsProcessor"]
+__all__ = ["LogitsProcessor", "Result", "Stream", "WorkerExtension", "generate"]
 
 
 def _interface(module: str) -> list[type]:

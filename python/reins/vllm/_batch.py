@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from vllm.v1.sample.logits_processor import LogitsProcessor
 from vllm.v1.sample.logits_processor.builtin import process_dict_updates
 
+from reins.vllm._penalties import Penalties
 from reins.vllm._requests import Model, Request, fetch, force
 
 
@@ -38,7 +39,7 @@ class BatchProcessor(LogitsProcessor):  # type: ignore[misc]
         return False
 
     def _new_row(self, params: Any, prompt: list[int] | None, output: list[int]) -> _Row | None:
-        request = self._model.request(params)
+        request = self._model.request(params, Penalties.of(params))
         return _Row(request, prompt or [], output) if request else None
 
     def update_state(self, batch_update: Any) -> None:

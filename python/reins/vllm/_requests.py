@@ -17,25 +17,36 @@ from numpy.typing import NDArray
 
 from reins._errors import InputError
 from reins._generation import Generation
-from reins._options import RULES, Option, encode
+from reins._options import MAX_TOKENS, RULES, Option, Pairs, encode
 from reins._rules import Rules, check
 from reins._steering import SEEDS
 from reins._vocab import Vocab
+from reins.vllm._penalties import Penalties
+from reins.vllm._sessions import SESSIONS
 
 _Pairs: TypeAlias = tuple[tuple[str, bytes], ...]
 
 # vLLM's handlers print only what is logged below its own name.
 _log = logging.getLogger("vllm.reins")
 _RULES_KEPT = 16
+SESSION_KEY = "reins_session"
+_NOT_CARRIED = (
+    "logprobs",
+    "prompt_logprobs",
+    "structured_outputs",
+    "min_tokens",
+    "stop_token_ids",
+    "bad_words",
+    "allowed_token_ids",
+)
 
 
 def _given(params: Any) -> Any:
     return (params.extra_args or {}).get("reins")
 
 
-def _read(params: Any) -> tuple[_Pairs, _Pairs]:
-    """The rules, and the settings with vLLM's own as their defaults."""
-    options = _given(params)
+def _with_defaults(params: Any, options: Any) -> Pairs:
+    """vLLM's own settings are the defaults."""
     if isinstance(options, str):
         try:
             options = json.loads(options)
@@ -52,7 +63,29 @@ def _read(params: Any) -> tuple[_Pairs, _Pairs]:
         "ignore_eos": params.ignore_eos,
         "seed": None if params.seed is None else params.seed % SEEDS,
     }
-    pairs = encode([*defaults.items(), *options.items()])
+    return encode([*defaults.items(), *options.items()])
+
+
+def options_for_session(params: Any, room: int) -> dict[str, Any]:
+    """All that a request says, as options, since those that carry its reply have settings of their
+    own. They are pairs, so that their order holds."""
+    lacking = {"n": params.n != 1} | {name: getattr(params, name, None) for name in _NOT_CARRIED}
+    if used := [name for name, value in lacking.items() if value]:
+        raise InputError(f"reins: {used[0]} is not supported with rewinds")
+    own = encode({"stop": params.stop, "logit_bias": params.logit_bias}.items())
+    pairs = own + _with_defaults(params, _given(params) or {})
+    _check(tuple(pair for pair in pairs if pair[0] not in RULES))
+    asked = next((float(value) for name, value in reversed(pairs) if name in MAX_TOKENS), -1)
+    pairs += [] if 0 <= asked <= room else [("max_tokens", b"%d" % room)]
+    return {"pairs": pairs}
+
+
+def _read(params: Any) -> tuple[_Pairs, _Pairs]:
+    """The rules, and the settings."""
+    if SESSION_KEY in params.extra_args:
+        pairs = encode(_given(params).get("pairs", []))
+    else:
+        pairs = _with_defaults(params, _given(params))
     return (
         tuple(pair for pair in pairs if pair[0] in RULES),
         tuple(pair for pair in pairs if pair[0] not in RULES),
@@ -75,7 +108,7 @@ def validate(params: Any) -> None:
         rules, settings = _read(params)
         _check(settings)
         _check_rules(rules)
-    except ValueError as error:
+    except (ValueError, TypeError, AttributeError) as error:
         raise InputError(f"reins: {error}") from None
 
 
@@ -102,21 +135,27 @@ class Model:
             raise InputError("the model has no end token")
         return Vocab.from_tokenizer(tokenizer, size=self._config.get_vocab_size(), end=ends)
 
-    def request(self, params: Any) -> "Request | None":
+    def request(self, params: Any, penalties: Penalties) -> "Request | None":
+        """`penalties` are those that the runner would apply too late."""
         if _given(params) is None:
             return None
-        return Request(self, params, self._seeds.randrange(SEEDS))
+        return Request(self, params, self._seeds.randrange(SEEDS), penalties)
 
 
 class Request:
-    def __init__(self, model: Model, params: Any, seed: int) -> None:
+    def __init__(self, model: Model, params: Any, seed: int, penalties: Penalties) -> None:
         self._model = model
         self._params = params
         self._seed = seed
         self._generation: Generation | None = None
         self._failed = False
+        self._penalties = penalties
+        self._prompt: list[int] = []
+        self._session_name = str(params.extra_args.get(SESSION_KEY, ""))
+        if self._session_name in SESSIONS:
+            SESSIONS[self._session_name].note_added()
 
-    def _start(self, prompt: Any) -> Generation:
+    def _start(self, prompt: Any) -> tuple[Generation, list[int]]:
         rule_pairs, settings = _read(self._params)
         rules = self._model.rules(rule_pairs)
         # What stands in for an image may be no token.
@@ -125,19 +164,28 @@ class Request:
         ]
         chosen: dict[str, Option] = {"seed": self._seed}
         chosen |= {name: value for name, value in settings if (name, value) != ("seed", b"-1")}
-        return Generation(rules, known, trace=None, **chosen)
+        return Generation(rules, known, trace=None, **chosen), known
+
+    def _draw(self, prompt: Any, tokens: NDArray[Any], logits: NDArray[np.float32]) -> int | None:
+        if self._session_name:
+            session = SESSIONS.get(self._session_name)
+            return session.choose(lambda: self._start(prompt), tokens, logits) if session else None
+        if self._generation is None:
+            self._generation, self._prompt = self._start(prompt)
+        logits = self._penalties.apply(logits, self._prompt, tokens)
+        return self._generation.propose(tokens, logits).token
 
     def choose(self, prompt: Any, tokens: NDArray[Any], logits: NDArray[np.float32]) -> int:
         """The token to force after the generated `tokens`. `prompt` is read only once."""
         if not self._failed:
             try:
-                self._generation = self._generation or self._start(prompt)
-                token = self._generation.propose(tokens, logits).token
-                assert token is not None
-                return token
+                if (token := self._draw(prompt, tokens, logits)) is not None:
+                    return token
             except Exception as error:
                 _log.error("Reins ended a request: %s", error)
                 self._failed = True
+                if self._session_name in SESSIONS:
+                    SESSIONS[self._session_name].error = str(error)
         end: int | None = getattr(self._params, "eos_token_id", None)
         return min(self._params.all_stop_token_ids, default=0) if end is None else end
 
