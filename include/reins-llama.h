@@ -37,6 +37,13 @@ REINS_API struct llama_sampler *reins_llama_sampler_new(const reins_llama *llama
                                                         const reins_options *options,
                                                         reins_error *error);
 
+/* Holds each later reply of that sampler and its clones to a grammar for the same vocabulary, which
+ * must outlive them; or with NULL to none. Use this in place of libllama's own grammar sampler,
+ * which can't tell Reins what it will refuse. */
+REINS_API reins_status reins_llama_sampler_use_grammar(struct llama_sampler *sampler,
+                                                       const reins_grammar *compiled,
+                                                       reins_error *error);
+
 /* libllama gives a sampler no way to fail, so one that does, or meets a dead end, chooses an end
  * token until it is reset. This tells why. */
 REINS_API reins_status reins_llama_sampler_status(const struct llama_sampler *sampler,

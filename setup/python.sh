@@ -73,6 +73,7 @@ vllm)
     export VLLM_TARGET_DEVICE=cpu
     run vllm -m pytest tests/python/test_vllm.py tests/python/test_vllm_batch.py \
         tests/python/test_vllm_engine.py "$@"
+    run vllm -m pytest tests/python/test_vllm_stream.py "$@"
     ;;
 bench)
     build_wheel

@@ -8,6 +8,7 @@ typedef struct {
     const text_tokenizer *tokenizer;
     const reins_rules *rules;
     const reins_options *options;
+    const reins_grammar *grammar; /* may be NULL */
     float *row;
 
     token_list tokens;            /* all that were accepted */
@@ -63,6 +64,8 @@ static reins_status propose(sampler_state *self, const llama_token_data_array *c
         self->generation = reins_generation_new(self->rules, self->options, self->tokens.at,
                                                 self->prompt_length, &self->fault);
         TRY(self->fault.status);
+        TRY(self->grammar ? reins_generation_use_grammar(self->generation, self->grammar, &self->fault)
+                          : REINS_OK);
     }
     TRY(reins_generation_propose(self->generation, self->tokens.at + self->prompt_length,
                                  (int32_t)self->tokens.count - self->prompt_length, self->row, step,
@@ -146,6 +149,15 @@ struct llama_sampler *reins_llama_sampler_new(const reins_llama *llama, const re
     reins_generation_free(trial);
     return wrap((sampler_state){.tokenizer = &llama->tokenizer, .rules = rules, .options = options},
                 error);
+}
+
+reins_status reins_llama_sampler_use_grammar(struct llama_sampler *sampler,
+                                             const reins_grammar *compiled, reins_error *error) {
+    if (sampler->iface != &interface) {
+        return error_input(error, "this sampler is not one of Reins's");
+    }
+    ((sampler_state *)sampler->ctx)->grammar = compiled;
+    return REINS_OK;
 }
 
 reins_status reins_llama_sampler_status(const struct llama_sampler *sampler, reins_error *error) {

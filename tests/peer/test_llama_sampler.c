@@ -134,6 +134,32 @@ static void what_an_earlier_sampler_removed_stays_out(void **state) {
     host_free(&with);
 }
 
+static void it_keeps_to_a_grammar(void **state) {
+    (void)state;
+    static const char source[] = "root ::= \"yes, \" [0-9]";
+    const reins_vocab *vocab = reins_llama_vocab(llama);
+    reins_options *options = reins_options_new();
+    reins_rules *rules = reins_rules_new(vocab, options, NULL);
+    reins_grammar *compiled = reins_grammar_new(vocab, source, strlen(source), NULL);
+    struct llama_sampler *chain = chain_of(&(host){.options = options, .rules = rules}, NULL);
+    must(reins_llama_sampler_use_grammar(chain, compiled, NULL) == REINS_ERROR_INPUT);
+    must(reins_llama_sampler_use_grammar(llama_sampler_chain_get(chain, 0), compiled, NULL) == REINS_OK);
+    token_list tokens = {0};
+    buffer text = {0};
+    for (reins_token token; !vocab_is(vocab, token = choose(chain, &tokens), REINS_PIECE_END);) {
+        llama_sampler_accept(chain, token);
+        slice piece = vocab_text(vocab, token);
+        must(array_push(&tokens, token) && buffer_append(&text, piece.bytes, piece.size));
+    }
+    must(text.count == strlen("yes, 0") && strncmp(text.at, "yes, ", strlen("yes, ")) == 0);
+    array_free(&text);
+    array_free(&tokens);
+    llama_sampler_free(chain);
+    reins_grammar_free(compiled);
+    reins_rules_free(rules);
+    reins_options_free(options);
+}
+
 static void a_failure_ends_the_text_until_a_reset(void **state) {
     (void)state;
     host with = host_of(2);
@@ -168,6 +194,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(it_writes_what_the_library_does_across_clones_resets_and_turns),
         cmocka_unit_test(what_an_earlier_sampler_removed_stays_out),
+        cmocka_unit_test(it_keeps_to_a_grammar),
         cmocka_unit_test(a_failure_ends_the_text_until_a_reset),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -350,3 +350,76 @@ def test_the_installed_package_stands_alone(tmp_path):
     libraries = set(re.findall(r"/\S*(?:utf8proc|pcre2|libllama)\S*", loaded))
     assert {os.path.dirname(path) for path in libraries} == set(reins.__path__)  # noqa: PTH120
     assert loaded.endswith("False\n")
+
+
+# ---- Presets, lists, grammars, explanations and pickles ----
+
+
+def test_every_shipped_preset_loads_without_a_warning(recwarn):
+    vocab = reins.Vocab([b"<end>", *(bytes([byte]) for byte in range(256))], end=[0])
+    for path in (ROOT / "presets").glob("*.json"):
+        assert reins.preset(path.stem.upper()) == reins.preset(path) != []
+        reins.Rules(vocab, reins.preset(path.stem))
+    assert not recwarn.list
+
+
+def test_presets_add_up_and_yield_to_options(tmp_path):
+    first, second = tmp_path / "first.json", tmp_path / "second.json"
+    first.write_bytes(b'\xef\xbb\xbf{\r\n"script": ["(\\"c.\\" : 999)"], "n_predict": 30}\r\n')
+    second.write_text('{"banned_tokens": "\\"a\\"", "ban_match": "substring", "max_tokens": 9}')
+    rules = reins.Rules(VOCAB, reins.preset(first) + reins.preset(second), max_tokens=12)
+    text, steps, _ = drive(reins.Generation(rules, seed=1), toy)
+    assert text.startswith("c.") and "a" not in text
+    assert (steps[-1].position, steps[-1].finish) == (11, "length")
+
+
+def test_a_presets_allowlist_keeps_its_stages(tmp_path):
+    path = tmp_path / "stages.json"
+    path.write_text('{"allowlist_unicode_rule": [["ascii"], ["latin"]], "allowlist_keyword": ["."]}')
+    assert [value for _, value in reins.preset(path)] == [b"ascii", b".", b"latin"]
+
+
+def test_what_is_wrong_with_a_preset_is_said(tmp_path):
+    path = tmp_path / "mine.json"
+    path.write_text('{"tmep": 1, "json_schema": {"type": "object"}, "temp": 0.5}')
+    with pytest.warns(UserWarning, match="ignoring json_schema, tmep"):
+        assert reins.preset(path) == [("temp", b"0.5")]
+    for content, said in [(b"{", "not valid JSON"), ("{}".encode("utf-16"), "UTF-8")]:
+        path.write_bytes(content)
+        with pytest.raises(reins.InputError, match=said):
+            reins.preset(path)
+    with pytest.raises(reins.InputError, match="the presets are clean-endings"):
+        reins.preset("clean")
+
+
+def test_lists_as_users_keep_them(tmp_path):
+    path = tmp_path / "list.txt"
+    for content in ["\ufeffdelve\r\n\r\n a tapestry \r\n", '[["delve", 0.1], ["a tapestry", 0.2]]']:
+        path.write_text(content, newline="")
+        assert reins.read_list(path) == ["delve", "a tapestry"]
+    path.write_text("a(b")
+    with pytest.raises(reins.InputError, match="list.txt"):
+        reins.read_list(path, patterns=True)
+
+
+def test_a_grammar_holds_sampling_and_proposals():
+    rules = reins.Rules(VOCAB, grammar='root ::= ("ab" | "c"){9} "."', banned_regex=["cc"])
+    text = drive(reins.Generation(rules, seed=1, max_tokens=14), toy)[0]
+    assert re.fullmatch(r"(ab|c)+\.?", text) and "cc" not in text
+    assert reins.Generation(rules).propose([], np.eye(len(VOCAB), dtype="f")[DOT] * 99).token != DOT
+    assert reins.check(VOCAB, grammar="root ::= (")[0].is_error
+
+
+def test_explain():
+    rules = reins.Rules(VOCAB, rules='after "b": temp = 0.25')
+    events = reins.explain(rules, "a b c")
+    assert events == reins.explain(rules, [A, SPACE, B, SPACE, C])
+    assert [event["params"].get("temp") for event in events if "params" in event][::5] == [None, 0.25]
+    assert events[-1]["event"] == "next"
+
+
+def test_rules_and_their_vocabulary_survive_pickling():
+    rules = reins.Rules(VOCAB, banned_regex=["ab"], grammar="root ::= [abc]+", seed=4, max_tokens=30)
+    sent = pickle.loads(pickle.dumps(rules))
+    assert (sent.vocab.special, sent.vocab.end) == (VOCAB.special, VOCAB.end)
+    assert drive(reins.Generation(sent), toy)[1] == drive(reins.Generation(rules), toy)[1]

@@ -1,5 +1,7 @@
 """reins.llama_cpp on the real model."""
 
+import re
+
 import llama_cpp
 import numpy as np
 import pytest
@@ -81,3 +83,12 @@ def test_what_cant_work_is_refused(llama, vocab, monkeypatch):
     monkeypatch.setattr(llama, "draft_model", LlamaPromptLookupDecoding())
     with pytest.raises(reins.InputError, match="draft_model"):
         LogitsProcessor(llama, reins.Rules(vocab))
+
+
+@pytest.mark.parametrize("options", [{"banned_strings": ["yes"]}, {"max_tokens": 1}])
+def test_the_hosts_own_grammar_works_beside_it(llama, vocab, options):
+    grammar = llama_cpp.LlamaGrammar.from_string('root ::= ("yes" | "no") ", " [0-9]')
+    processor = LogitsProcessor(llama, reins.Rules(vocab, **options))
+    reply = llama("Is water wet? Answer: ", grammar=grammar, logits_processor=[processor])
+    wanted = "no" if "banned_strings" in options else "(yes|no)"
+    assert re.fullmatch(wanted + ", [0-9]", reply["choices"][0]["text"])

@@ -3,6 +3,8 @@
 import copy
 
 import numpy as np
+import pickle
+
 import pytest
 import torch
 import transformers
@@ -247,3 +249,18 @@ def test_mistakes_show_early(model):
         LogitsProcessor(reins.Rules(reins.Vocab([b"a"])))
     with pytest.raises(reins.InputError, match="49152 logits, but the vocabulary has 8"):
         continued(model, [1], LogitsProcessor(reins.Rules(LETTERS)))
+
+
+def test_a_second_call_on_the_first_ones_output_starts_anew(model, vocab, prompt):
+    rules = reins.Rules(vocab, script='(" A walrus" : 999)', seed=1, ignore_eos=True)
+    asked = {"logits_processor": [reins.transformers.LogitsProcessor(rules)], "max_new_tokens": 6}
+    first = model.generate(torch.as_tensor(prompt).reshape(1, -1), **asked)
+    second = model.generate(first, **asked)
+    assert b"".join(vocab.pieces[token] for token in second[0, -6:]).startswith(b" A walrus")
+
+
+def test_a_tokenizers_vocabulary_survives_pickling(vocab):
+    sent = pickle.loads(pickle.dumps(reins.Rules(vocab, script='(" A walrus" : 999)')))
+    assert reins.explain(sent, " A walrus") == reins.explain(
+        reins.Rules(vocab, script='(" A walrus" : 999)'), " A walrus"
+    )

@@ -1,68 +1,23 @@
-"""A whole vLLM engine on the real model, on the CPU.
-
-PyPI's vLLM has kernels for CUDA only, so the few that its CPU runner needs are done here in torch.
-"""
+"""The plug-in and the wrapper in a whole vLLM engine."""
 
 import pytest
-import torch
+import transformers
+from cpu_vllm import SETTINGS, kernels_in_torch
 from hosting import MODEL, STORY, TWIST
 from vllm import LLM, SamplingParams
+
+import reins
+import reins.transformers
+import reins.vllm
 
 BANS = ["once upon a time", "lighthouse", "of the", "there was"]
 
 
-def map_slots(starts, positions, blocks, slots, block_size):
-    rows = torch.repeat_interleave(starts.diff())
-    positions = positions[: len(rows)]
-    slots[: len(rows)] = blocks[rows, positions // block_size] * block_size + positions % block_size
-
-
-def store(key, value, key_cache, value_cache, slots, *_, **__):
-    size = key_cache.shape[2]
-    key_cache[slots // size, :, slots % size] = key[: len(slots)]
-    value_cache[slots // size, :, slots % size] = value[: len(slots)]
-
-
-def attend(query, key_cache, value_cache, output, query_start_loc, seq_lens, block_table, **_):
-    for row, length in enumerate(seq_lens.tolist()):
-        start, end = query_start_loc[row : row + 2].tolist()
-        key, value = (
-            cache[block_table[row]].transpose(0, 1).flatten(1, 2)[:, :length]
-            for cache in (key_cache, value_cache)
-        )
-        seen = torch.arange(length) <= torch.arange(length - (end - start), length)[:, None]
-        output[start:end] = torch.nn.functional.scaled_dot_product_attention(
-            query[start:end].transpose(0, 1), key, value, seen, enable_gqa=True
-        ).transpose(0, 1)
-
-
 @pytest.fixture(scope="module")
 def engine():
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
-        patch.setenv("VLLM_USE_V2_MODEL_RUNNER", "0")
-        for name, kernel in {
-            "init_cpu_memory_env": lambda _: None,
-            "compute_slot_mapping_kernel_impl": map_slots,
-            "greedy_argmax": lambda logits: logits.argmax(-1),
-            "fused_gumbel_argmax": lambda logits, _: logits.softmax(-1).multinomial(1)[:, 0],
-        }.items():
-            patch.setattr(torch.ops._C, name, kernel, raising=False)
-        patch.setattr("vllm._custom_ops.cpu_attn_get_scheduler_metadata", lambda **_: None)
-        patch.setattr("vllm._custom_ops.cpu_attn_reshape_and_cache", store)
-        patch.setattr("vllm._custom_ops.cpu_attention_with_kv_cache", attend)
+    with kernels_in_torch():
         # Fewer places than requests, and fewer tokens a step than a prompt has.
-        yield LLM(
-            MODEL,
-            dtype="float32",
-            enforce_eager=True,
-            compilation_config={"custom_ops": ["none"]},
-            max_model_len=128,
-            max_num_seqs=3,
-            max_num_batched_tokens=24,
-            kv_cache_memory_bytes=1 << 27,
-            gpu_memory_utilization=0.1,
-        )
+        yield LLM(**SETTINGS, max_model_len=128, max_num_seqs=3, max_num_batched_tokens=24)
 
 
 def asking(seed, tokens=50):
@@ -92,3 +47,60 @@ def test_a_bad_request_is_refused_and_the_engine_goes_on(engine):
     with pytest.raises(Exception, match="reins: unknown option"):
         replies(engine, SamplingParams(extra_args={"reins": {"tmep": 1}}))
     assert len(replies(engine, asking(1, 3))[0].token_ids) == 3
+
+
+# ---- With rewinds ----
+
+REWINDING = {
+    "banned_strings": ["once upon a time", "there was a small", "of the"],
+    "rules": 'replace "lighthouse" with "windmill"',
+    "loop_guard": True,
+}
+
+
+@pytest.fixture(scope="module")
+def prompt(engine):
+    return engine.get_tokenizer().apply_chat_template(STORY, add_generation_prompt=True)["input_ids"]
+
+
+def test_it_writes_what_a_host_that_rewinds_writes(engine, prompt):
+    options = REWINDING | {"reply_header": "<|im_start|>assistant"}
+    asked = [
+        SamplingParams(max_tokens=40, seed=seed, temperature=0.6, extra_args={"reins": options})
+        for seed in range(4)
+    ]
+    results = reins.vllm.generate(engine, [prompt] * 4, asked)
+    model = transformers.AutoModelForCausalLM.from_pretrained(MODEL, dtype="float32")
+    rules = reins.Rules(reins.transformers.vocab_of(model, engine.get_tokenizer()), **options)
+    settings = {"max_tokens": 40, "temp": 0.6, "top_k": 0, "top_p": 1, "min_p": 0}
+    for seed, result in enumerate(results):
+        expected = reins.transformers.generate(model, rules, prompt, seed=seed, **settings)
+        assert (result.text, result.finish) == (expected.text, expected.finish)
+        assert result.tokens == expected.generation.tokens
+        assert result.rewinds == expected.generation.stat("rewinds")
+    assert sum(result.rewinds for result in results) > 3
+    assert any("windmill" in result.text for result in results)
+    assert not reins.vllm._sessions.SESSIONS
+
+
+def test_a_banned_phrases_beginning_is_gone_too(engine, prompt):
+    greedy = {"max_tokens": 12, "temperature": 0}
+    banning = SamplingParams(**greedy, extra_args={"reins": {"banned_strings": ["once upon a time"]}})
+    plain, banned = reins.vllm.generate(engine, [prompt] * 2, [SamplingParams(**greedy), banning])
+    assert "once upon a time" in plain.text.lower()
+    assert "once upon" not in banned.text.lower()
+
+
+@pytest.mark.parametrize(
+    ("params", "said"),
+    [
+        (SamplingParams(n=2), "n is not supported"),
+        (SamplingParams(extra_args={"reins": {"tmep": 1}}), "unknown option"),
+        (SamplingParams(extra_args={"reins": {"grammar": "root ::= ("}}), "line 1"),
+    ],
+)
+def test_a_reply_that_cannot_be_made_raises_and_leaves_nothing(engine, prompt, params, said):
+    with pytest.raises(reins.Error, match=said):
+        reins.vllm.generate(engine, [prompt] * 2, [SamplingParams(max_tokens=50), params])
+    assert not reins.vllm._sessions.SESSIONS
+    assert not engine.llm_engine.has_unfinished_requests()

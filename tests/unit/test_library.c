@@ -326,6 +326,21 @@ static void options_are_listed_with_their_aliases(void **state) {
     array_free(&all);
 }
 
+static void a_rule_that_is_set_too_late_is_named(void **state) {
+    (void)state;
+    reins_vocab *vocab = vocab_of_words("a");
+    reins_options *options = reins_options_new();
+    set_option(options, "banned_strings", "one");
+    reins_rules *rules = reins_rules_new(vocab, options, NULL);
+    set_option(options, "temp", "0.3");
+    assert_null(reins_rules_outdated(rules, options));
+    set_option(options, "banned_strings", "two");
+    assert_string_equal(reins_rules_outdated(rules, options), "banned_strings");
+    reins_rules_free(rules);
+    reins_options_free(options);
+    reins_vocab_free(vocab);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_step_says_what_to_keep_and_what_to_add),
@@ -338,6 +353,7 @@ int main(void) {
         cmocka_unit_test(text_can_be_collected_in_parts_or_whole),
         cmocka_unit_test(a_draft_leaves_the_tokens_alone_and_is_counted),
         cmocka_unit_test(phrases_are_spelled_exactly),
+        cmocka_unit_test(a_rule_that_is_set_too_late_is_named),
         cmocka_unit_test(an_ending_is_described),
         cmocka_unit_test(a_grammar_holds_a_generation_and_its_clone),
         cmocka_unit_test(a_call_that_has_yielded_can_only_go_on_or_be_cancelled),

@@ -10,7 +10,7 @@ import statistics
 import sys
 from typing import NamedTuple
 
-from harness import BenchmarkError, common_parser, median_ratio, request, rotated, serving, verdict
+from harness import DIRECT, BenchmarkError, common_parser, median_ratio, request, rotated, serving, verdict
 from workloads import TEMPLATE, WORKLOADS
 
 SETTINGS = [
@@ -35,16 +35,18 @@ def measure(args: argparse.Namespace, kind: str, setting: str | None) -> Score:
     """Of Reins, if there is no setting. The prompt's pass and its token aren't counted."""
     command = [str(args.server), *setting.split()] if setting else [str(args.reins), "serve"]
     command += ["-m", str(args.model), "-t", str(args.threads), "-c", "2048", "-np", "1"]
-    command += ["--jinja", "--chat-template", TEMPLATE]
-    tokens = accepted = ms = 0
+    command += ["-b", "2048", "-ub", "2048", "--metrics", "--jinja", "--chat-template", TEMPLATE]
+    tokens = ms = 0
     with serving(command[0], command) as url:
         for body in WORKLOADS[kind]:
             sent = body | {"temperature": args.temperature, "max_tokens": args.tokens}
             timings = request(f"{url}/v1/chat/completions", json.dumps(sent).encode())["timings"]
             tokens += timings["predicted_n"] - 1
-            accepted += timings.get("draft_n_accepted", 0)
             ms += timings["predicted_ms"]
-    return Score(tokens / (tokens - accepted), 1e3 * tokens / ms)
+        with DIRECT.open(f"{url}/metrics") as response:
+            series = dict(line.split() for line in map(bytes.decode, response) if line[0] != "#")
+    passes = float(series["llamacpp:n_decode_total"]) - len(WORKLOADS[kind])
+    return Score(tokens / passes, 1e3 * tokens / ms)
 
 
 def compare(args: argparse.Namespace, kind: str) -> None:

@@ -8,12 +8,13 @@
 #include "core/draft/suffix.h"
 
 /* Past MEMORY_TOKENS_MAX the older half is forgotten. Of a long reply only the end is kept. */
-enum { MEMORY_TOKENS_MAX = 1 << 16, MEMORY_REPLY_MAX = 1 << 12 };
+enum { MEMORY_TOKENS_MAX = 1 << 16, MEMORY_REPLY_MAX = 1 << 12, MEMORY_RECORDS = 4 };
 
 /* Zeroed, it is empty. */
 struct draft_memory {
     history replies; /* each after the end of its prompt */
     suffix_drafter learner;
+    struct { float hits, misses; } records[MEMORY_RECORDS]; /* of the grammar's kinds of guesses */
     ngram_table ngrams; /* for ngram-mod */
 };
 

@@ -2,6 +2,7 @@
 
 #include "core/generation/choose.h"
 #include "core/generation/controls/bans.h"
+#include "core/generation/half_character.h"
 #include "core/generation/trace.h"
 
 #include <math.h>
@@ -135,7 +136,7 @@ static attempt_result draw_and_judge(reins_generation *self, verdict *judged) {
         return step_back(self);
     }
     int32_t position = generation_length(self);
-    if (!verdict_on(self, next.token, judged) ||
+    if (!verdict_on(self, next.token, judged) || !half_character_judge(self, judged) ||
         (next.leaves_record &&
          !draw_log_add(&self->draws, position, next.learnt, &self->now.choices))) {
         return FAILED;

@@ -130,9 +130,10 @@ static void make_draft(reins_generation *of, const float *costs, int32_t capacit
     for (int32_t i = 0; i < list->lookup_count; i++) {
         heed_n_min(&made, FROM_LOOKUP + i, &list->lookups[i]);
     }
-    /* The record of a head that isn't asked fades, so a bad stretch doesn't end its use for good.
-     */
-    drafts->tallies[FROM_MODEL].misses *= made.taken[FROM_MODEL] == 0 ? 0.98F : 1;
+    /* The misses of a source that isn't used fade, so a bad stretch doesn't end its use for good. */
+    for (int each = FROM_MODEL; each <= FROM_GRAMMAR_END; each++) {
+        drafts->tallies[each].misses *= made.taken[each] == 0 ? 0.99F : 1;
+    }
     generation_truncate(of, generation_start(of) + drafts->position);
     /* What failed on a guess will fail again if that token is really chosen. */
     of->fault.status = REINS_OK;
@@ -176,13 +177,22 @@ void generation_set_model_cost(reins_generation *generation, float cost) {
 }
 
 void generation_share_memory(reins_generation *generation, draft_memory *memory) {
+    _Static_assert(FROM_GRAMMAR + MEMORY_RECORDS - 1 == FROM_GRAMMAR_END, "one for each");
     generation->drafts.memory = memory;
+    for (int i = 0; i < MEMORY_RECORDS; i++) {
+        generation->drafts.tallies[FROM_GRAMMAR + i].hits = memory->records[i].hits;
+        generation->drafts.tallies[FROM_GRAMMAR + i].misses = memory->records[i].misses;
+    }
     for (int32_t i = 0; i < generation->config.drafts.lookup_count; i++) {
         drafter_share(&generation->drafts.guessers[i], &memory->ngrams);
     }
 }
 
 void generation_remember_reply(const reins_generation *generation, draft_memory *memory) {
+    for (int i = 0; generation->drafts.memory == memory && i < MEMORY_RECORDS; i++) {
+        memory->records[i].hits = generation->drafts.tallies[FROM_GRAMMAR + i].hits;
+        memory->records[i].misses = generation->drafts.tallies[FROM_GRAMMAR + i].misses;
+    }
     const draft_list *list = &generation->config.drafts;
     if (list->lookup_count > 0 && list->lookups[list->lookup_count - 1].type == DRAFT_AUTO &&
         history_length(&generation->repeats.past) > generation->repeats.prompt_length) {

@@ -57,6 +57,11 @@ static void ask_memory(draft *self, const draft_config *config, int32_t room, fl
     proposal recalled;
     recalled.count = draft_memory_guess(self->of->drafts.memory, &self->of->repeats.past.tokens,
                                         config->p_min, recalled.at, room);
+    /* A reply differs from an earlier one wherever their prompts do, which no match foretells. */
+    static const float same_so_far = 0.93F;
+    for (int32_t i = 0; i < recalled.count; i++) {
+        recalled.at[i].chance *= same_so_far;
+    }
     if (keep_what_pays(self, &recalled) > own_gain) {
         self->looked_up.count = recalled.count;
         memcpy(self->looked_up.at, recalled.at, (size_t)recalled.count * sizeof *recalled.at);
@@ -101,15 +106,19 @@ guess guess_by_lookup(draft *self, draft_origin *origin) {
 
 /* Of the token that spells these bytes of the hint. */
 static draft_origin origin_in(const grammar_hint *hint, size_t start, size_t end) {
-    return hint->is_open && end == (size_t)hint->size            ? FROM_GRAMMAR_END
-           : memchr(hint->is_guessed + start, true, end - start) ? FROM_GRAMMAR_HINT
-                                                                 : FROM_GRAMMAR;
+    if (memchr(hint->grounds + start, HINT_KEY, end - start)) {
+        return FROM_GRAMMAR_KEY;
+    }
+    if (hint->is_open && end == (size_t)hint->size) {
+        return FROM_GRAMMAR_END;
+    }
+    return memchr(hint->grounds + start, HINT_HABIT, end - start) ? FROM_GRAMMAR_HABIT : FROM_GRAMMAR;
 }
 
 /* The hint is spelled as the model's tokenizer spells it, which is how the model mostly writes. */
 static void ask_grammar(draft *self) {
     static const float usual[] = {
-        [FROM_GRAMMAR] = 0.95F, [FROM_GRAMMAR_HINT] = 0.85F, [FROM_GRAMMAR_END] = 0.75F};
+        [FROM_GRAMMAR] = 0.95F, [FROM_GRAMMAR_HABIT] = 0.85F, [FROM_GRAMMAR_KEY] = 0.7F, [FROM_GRAMMAR_END] = 0.75F};
     reins_generation *of = self->of;
     grammar_hint *hint = &of->drafts.hint;
     token_list *tokens = &of->drafts.hinted;

@@ -44,14 +44,14 @@ static bool look(walk *self) {
 }
 
 /* Adds a byte to the hint and to the matcher, if it may come, and looks again. */
-static bool take(walk *self, char byte, bool is_guessed) {
+static bool take(walk *self, char byte, hint_ground ground) {
     grammar_hint *hint = self->hint;
     grammar_matcher *matcher = self->cursor->matcher;
     if (hint->size == HINT_BYTES_MAX || !self->allows[(uint8_t)byte] ||
         matcher->push(matcher, hint->byte_tokens.at[(uint8_t)byte], NULL) != REINS_OK) {
         return false;
     }
-    hint->is_guessed[hint->size] = is_guessed;
+    hint->grounds[hint->size] = (uint8_t)ground;
     hint->bytes[hint->size++] = byte;
     return look(self);
 }
@@ -66,7 +66,7 @@ static bool take_key(walk *self, slice key) {
     int32_t size = self->hint->size;
     bool fits = true;
     for (size_t i = 0; fits && i <= key.size; i++) {
-        fits = take(self, (char)(i < key.size ? key.bytes[i] : '"'), i == 0);
+        fits = take(self, (char)(i < key.size ? key.bytes[i] : '"'), i == 0 ? HINT_KEY : HINT_FORCED);
     }
     if (!fits) {
         take_back_to(self, size);
@@ -118,19 +118,19 @@ static bool extend(walk *self) {
     char next = '\0';
     int count = count_plain(self, &next);
     if (self->count == 1) {
-        return take(self, next, false);
+        return take(self, next, HINT_FORCED);
     }
     if (layout->in_string) {
-        return count == 1 ? take(self, next, false) : layout_starts_key(layout) && guess_key(self);
+        return count == 1 ? take(self, next, HINT_FORCED) : layout_starts_key(layout) && guess_key(self);
     }
     /* Models mostly write all of an object's keys, the optional ones too. */
     bool may_go_on = count == 2 && self->allows['}'] && (self->allows[','] || self->allows['"']);
     next = (char)(!may_go_on ? next : self->allows[','] ? ',' : '"');
     char blank = layout_blank_before(layout, next);
     if (self->allows[(uint8_t)blank] && blank != '\0' && (next != '\0' || layout->depth > 0)) {
-        return take(self, blank, true);
+        return take(self, blank, HINT_HABIT);
     }
-    return next != '\0' && take(self, next, may_go_on);
+    return next != '\0' && take(self, next, may_go_on ? HINT_HABIT : HINT_FORCED);
 }
 
 static bool list_byte_tokens(grammar_hint *self, const reins_vocab *vocab) {
@@ -181,6 +181,8 @@ void grammar_hint_find(grammar_hint *self, grammar_cursor *cursor) {
         read = self->size;
     }
     self->is_open = !way.may_end;
+    /* Most vocabularies join a space to the word after it, as in " true", but not to a digit. */
+    self->size -= self->size > 0 && self->bytes[self->size - 1] == ' ' && way.allows['t'];
     cursor->matcher->rewind(cursor->matcher, way.fed);
 }
 

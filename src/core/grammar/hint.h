@@ -15,10 +15,12 @@
 
 enum { HINT_BYTES_MAX = 96 };
 
+typedef enum { HINT_FORCED, HINT_HABIT, HINT_KEY } hint_ground;
+
 /* Zeroed before its first use. */
 typedef struct {
     char bytes[HINT_BYTES_MAX];
-    bool is_guessed[HINT_BYTES_MAX]; /* the grammar allows another byte there */
+    uint8_t grounds[HINT_BYTES_MAX]; /* a hint_ground for each */
     int32_t size;
     bool is_open; /* it ends where more text is to come, which its last token may take in */
 

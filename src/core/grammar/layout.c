@@ -47,7 +47,10 @@ static void learn_habits(json_layout *self, char next) {
         self->has_seen_array |= !in->is_object;
     }
     if (indent >= 0 && !is_one_of(next, "}]")) {
-        self->indent_size = (size_t)(indent / self->depth);
+        if (self->depth == 1 && is_one_of(self->last, "{[")) {
+            self->indent_size = indent;
+        }
+        in->indent = indent;
         self->indent_byte = *array_last(&self->text) == '\t' ? '\t' : ' ';
     }
 }
@@ -69,9 +72,11 @@ static void take_outside(json_layout *self, char byte) {
         learn_habits(self, byte);
     }
     if (is_one_of(byte, "{[")) {
+        /* Calls are mostly on one line, unlike answers. */
+        self->breaks_objects &= self->depth > 0 || self->last == '\0';
         self->depth++;
         self->open[innermost(self)] = (json_container){
-            .is_object = byte == '{', .key_start = outer.key_start, .key_size = outer.key_size};
+            .is_object = byte == '{', .indent = outer.indent + self->indent_size, .key_start = outer.key_start, .key_size = outer.key_size};
     } else if (is_one_of(byte, "}]") && self->depth > 0) {
         self->depth--;
     } else if (byte == '"' && self->depth > 0) {
@@ -125,6 +130,6 @@ char layout_blank_before(const json_layout *self, char next) {
         return spaces && !has_blank ? ' ' : '\0';
     }
     int indent = indent_so_far(self);
-    size_t wanted = (size_t)(self->depth - is_one_of(next, "}]")) * self->indent_size;
-    return (char)(indent < 0 ? '\n' : (size_t)indent < wanted ? self->indent_byte : '\0');
+    int wanted = self->open[innermost(self) - is_one_of(next, "}]")].indent;
+    return (char)(indent < 0 ? '\n' : indent < wanted ? self->indent_byte : '\0');
 }

@@ -8,6 +8,7 @@ enum { LAYOUT_DEPTH_MAX = 32 };
 
 typedef struct {
     bool is_object, is_multiline;
+    int indent; /* of its last line, or else the one that is expected */
     size_t key_start, key_size; /* in the text: its last key, or else the one that it is under */
 } json_container;
 
@@ -23,7 +24,7 @@ typedef struct {
     /* The writer's habits, as last seen. */
     bool spaces_colons, spaces_commas, breaks_objects, breaks_arrays, has_seen_array;
     char indent_byte;
-    size_t indent_size; /* for each level */
+    int indent_size; /* that a level adds */
 } json_layout;
 
 /* Starts again with no text, and the commonest habits. It is zeroed before its first use. */
