@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: python.sh wheel|test|transformers|llama-cpp|vllm|bench [ARGUMENT...]
+# Usage: python.sh wheel|test|transformers|llama-cpp|vllm|bench-vllm|bench [ARGUMENT...]
 # Builds the Python package's wheel in build-python/, and tests it as installed: by itself, or in
 # one of its hosts. The arguments go to pytest or to the benchmark.
 . "$(dirname -- "$0")/common.sh"
@@ -42,6 +42,13 @@ install_older_vllm() {
     stamp "$deps/vllm-batch" "$wanted"
 }
 
+prepare_vllm() {
+    build_wheel
+    sh setup/venv.sh vllm
+    install_older_vllm
+    export VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo VLLM_NO_USAGE_STATS=1
+}
+
 case $job in
 wheel)
     build_wheel
@@ -64,10 +71,7 @@ llama-cpp)
     run llama-cpp-python -m pytest tests/python/test_llama_cpp.py tests/python/test_install.py "$@"
     ;;
 vllm)
-    build_wheel
-    sh setup/venv.sh vllm
-    install_older_vllm
-    export VLLM_HOST_IP=127.0.0.1 GLOO_SOCKET_IFNAME=lo VLLM_NO_USAGE_STATS=1
+    prepare_vllm
     run vllm -m pytest tests/python/test_vllm.py tests/python/test_vllm_slots.py "$@"
     more_path=$deps/vllm-batch
     export VLLM_TARGET_DEVICE=cpu
@@ -75,11 +79,17 @@ vllm)
         tests/python/test_vllm_engine.py "$@"
     run vllm -m pytest tests/python/test_vllm_stream.py "$@"
     ;;
+bench-vllm)
+    prepare_vllm
+    more_path=$deps/vllm-batch
+    export VLLM_TARGET_DEVICE=cpu
+    run vllm tests/python/bench_vllm.py "$@"
+    ;;
 bench)
     build_wheel
     sh setup/venv.sh transformers
     more_path=tools
     run transformers tools/python/bench.py "$@"
     ;;
-*) fail "usage: python.sh wheel|test|transformers|llama-cpp|vllm|bench" ;;
+*) fail "usage: python.sh wheel|test|transformers|llama-cpp|vllm|bench-vllm|bench" ;;
 esac

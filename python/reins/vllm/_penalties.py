@@ -20,7 +20,7 @@ class Penalties(NamedTuple):
         self, logits: NDArray[np.float32], prompt: Sequence[int], output: Sequence[int] | NDArray[Any]
     ) -> NDArray[np.float32]:
         """The first two count the output, and the last the prompt too."""
-        if self == Penalties():
+        if self == NO_PENALTIES:
             return logits
         written, counts = np.unique(np.asarray(output, np.int64), return_counts=True)
         seen = np.union1d(np.asarray(prompt, np.int64), written)
@@ -28,3 +28,6 @@ class Penalties(NamedTuple):
         logits[seen] *= np.where(logits[seen] > 0, 1 / self.repetition, self.repetition)
         logits[written] -= self.presence + self.frequency * counts
         return logits
+
+
+NO_PENALTIES = Penalties()

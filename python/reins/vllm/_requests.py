@@ -21,7 +21,7 @@ from reins._options import MAX_TOKENS, RULES, Option, Pairs, encode
 from reins._rules import Rules, check
 from reins._steering import SEEDS
 from reins._vocab import Vocab
-from reins.vllm._penalties import Penalties
+from reins.vllm._penalties import NO_PENALTIES, Penalties
 from reins.vllm._sessions import SESSIONS
 
 _Pairs: TypeAlias = tuple[tuple[str, bytes], ...]
@@ -135,7 +135,7 @@ class Model:
             raise InputError("the model has no end token")
         return Vocab.from_tokenizer(tokenizer, size=self._config.get_vocab_size(), end=ends)
 
-    def request(self, params: Any, penalties: Penalties) -> "Request | None":
+    def request(self, params: Any, penalties: Penalties = NO_PENALTIES) -> "Request | None":
         """`penalties` are those that the runner would apply too late."""
         if _given(params) is None:
             return None

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from vllm.v1.worker.gpu.sample.logits_processor import LogitsProcessor
 
-from reins.vllm._penalties import Penalties
 from reins.vllm._requests import Model, Request, fetch, force
 
 
@@ -18,7 +17,7 @@ class SlotProcessor(LogitsProcessor):  # type: ignore[misc]
     def add_request(self, req_idx: int, sampling_params: Any) -> bool:
         # The runner doesn't say when a request leaves, only when its slot is taken again.
         self._requests.pop(req_idx, None)
-        if request := self._model.request(sampling_params, Penalties()):
+        if request := self._model.request(sampling_params):
             self._requests[req_idx] = request
         return request is not None
 
