@@ -4,7 +4,7 @@ import statistics
 import sys
 import time
 
-from cpu_vllm import SETTINGS, kernels_in_torch
+from cpu_vllm import SETTINGS
 from vllm import LLM, SamplingParams
 
 import reins
@@ -43,7 +43,6 @@ def compare(llm, phrases, seed):
 
 
 if __name__ == "__main__":
-    with kernels_in_torch():
-        engine = LLM(**SETTINGS, max_model_len=256)
-        ratios = [compare(engine, reins.read_list(sys.argv[1])[:2500], seed) for seed in range(ROUNDS)]
+    engine = LLM(**SETTINGS, max_model_len=256)
+    ratios = [compare(engine, reins.read_list(sys.argv[1])[:2500], seed) for seed in range(ROUNDS)]
     print(f"throughput with the bans, over that without: {statistics.median(ratios):.2f}")

@@ -3,11 +3,13 @@
 PyPI's vLLM has kernels for CUDA only, so the few that its CPU runner needs are done here in torch.
 """
 
-import contextlib
+import os
 
-import pytest
 import torch
 from hosting import MODEL
+from vllm import _custom_ops
+
+import reins.vllm
 
 SETTINGS = {
     "model": MODEL,
@@ -16,7 +18,7 @@ SETTINGS = {
     "compilation_config": {"custom_ops": ["none"]},
     "kv_cache_memory_bytes": 1 << 28,
     "gpu_memory_utilization": 0.1,
-    "worker_extension_cls": "reins.vllm.WorkerExtension",
+    "worker_extension_cls": "cpu_vllm.Extension",
 }
 
 
@@ -45,20 +47,23 @@ def attend(query, key_cache, value_cache, output, query_start_loc, seq_lens, blo
         ).transpose(0, 1)
 
 
-@contextlib.contextmanager
-def kernels_in_torch(has_own_process=False):
-    """An engine's own process is forked, and so has them too."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("VLLM_ENABLE_V1_MULTIPROCESSING", str(int(has_own_process)))
-        patch.setenv("VLLM_USE_V2_MODEL_RUNNER", "0")
-        for name, kernel in {
-            "init_cpu_memory_env": lambda _: None,
-            "compute_slot_mapping_kernel_impl": map_slots,
-            "greedy_argmax": lambda logits: logits.argmax(-1),
-            "fused_gumbel_argmax": lambda logits, _: logits.softmax(-1).multinomial(1)[:, 0],
-        }.items():
-            patch.setattr(torch.ops._C, name, kernel, raising=False)
-        patch.setattr("vllm._custom_ops.cpu_attn_get_scheduler_metadata", lambda **_: None)
-        patch.setattr("vllm._custom_ops.cpu_attn_reshape_and_cache", store)
-        patch.setattr("vllm._custom_ops.cpu_attention_with_kv_cache", attend)
-        yield
+def install_kernels():
+    for name, kernel in {
+        "init_cpu_memory_env": lambda _: None,
+        "compute_slot_mapping_kernel_impl": map_slots,
+        "greedy_argmax": lambda logits: logits.argmax(-1),
+        "fused_gumbel_argmax": lambda logits, _: logits.softmax(-1).multinomial(1)[:, 0],
+    }.items():
+        setattr(torch.ops._C, name, kernel)
+    _custom_ops.cpu_attn_get_scheduler_metadata = lambda **_: None
+    _custom_ops.cpu_attn_reshape_and_cache = store
+    _custom_ops.cpu_attention_with_kv_cache = attend
+
+
+class Extension(reins.vllm.WorkerExtension):
+    """A worker in a process of its own imports this module for it, and so gets the kernels too."""
+
+
+os.environ["VLLM_USE_V2_MODEL_RUNNER"] = "0"
+os.environ.setdefault("VLLM_ENABLE_V1_MULTIPROCESSING", "0")
+install_kernels()

@@ -7,6 +7,7 @@ import pytest
 import torch
 from serving_vllm import LENGTH, WIDTH, Client, config, params_of
 from vllm.v1.sample.logits_processor import (
+    BatchUpdate,
     BatchUpdateBuilder,
     MoveDirectionality,
     build_logitsprocs,
