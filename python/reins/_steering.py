@@ -21,7 +21,9 @@ def variable_of_generate(name: str) -> Any:
     found, frame = None, inspect.currentframe()
     while frame:
         if frame.f_code.co_name == "generate" and name in frame.f_code.co_varnames:
-            is_hosts = frame.f_globals.get("__name__", "").startswith(("transformers.", "llama_cpp."))
+            is_hosts = frame.f_globals.get("__name__", "").startswith(
+                ("transformers.", "llama_cpp.")
+            )
             found = frame.f_locals.get(name) if is_hosts else found
         frame = frame.f_back
     return found

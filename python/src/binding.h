@@ -20,10 +20,10 @@ typedef struct {
         reins_generation *generation;
     };
     reins_grammar *grammar; /* of rules; may be NULL */
-    PyObject *parent;   /* what must outlive the object, or NULL */
-    PyObject *callback; /* a vocabulary's tokenizer or a generation's trace, or NULL */
-    int32_t width;      /* tokens in the vocabulary */
-    bool busy;          /* a call on the generation is under way */
+    PyObject *parent;       /* what must outlive the object, or NULL */
+    PyObject *callback;     /* a vocabulary's tokenizer or a generation's trace, or NULL */
+    int32_t width;          /* tokens in the vocabulary */
+    bool busy;              /* a call on the generation is under way */
 } handle;
 
 #define HANDLE_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION)

@@ -108,7 +108,8 @@ PyObject *read_list(PyObject *Py_UNUSED(module), PyObject *arguments) {
     reins_options *options = reins_options_new();
     reins_error error = {.status = REINS_ERROR_MEMORY};
     option_id list = has_patterns ? OPT_banned_regex : OPT_banned_strings;
-    bool is_read = options && list_text_load(name, slice_of(text), options, list, &error) == REINS_OK;
+    bool is_read =
+        options && list_text_load(name, slice_of(text), options, list, &error) == REINS_OK;
     PyObject *pairs = succeeded(is_read, &error) && options ? pairs_of(options) : NULL;
     reins_options_free(options);
     return pairs;

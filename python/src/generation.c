@@ -40,8 +40,8 @@ static bool start(handle *self, const handle *rules, const reins_options *option
     PyThreadState *thread = enter(self);
     self->generation = reins_generation_new(rules->rules, options, view.buf, count, &error);
     bool is_whole = self->generation &&
-                    (!rules->grammar || reins_generation_use_grammar(self->generation, rules->grammar,
-                                                                     &error) == REINS_OK);
+                    (!rules->grammar || reins_generation_use_grammar(
+                                            self->generation, rules->grammar, &error) == REINS_OK);
     leave(self, thread);
     PyBuffer_Release(&view);
     if (self->generation && self->callback) {

@@ -82,10 +82,11 @@ PyObject *spell(PyObject *Py_UNUSED(module), PyObject *arguments) {
     token_list tokens = {0};
     reins_error error;
     reins_status status = vocab_spell(vocab->vocab, (slice){text, (size_t)size}, &tokens, &error);
-    PyObject *packed = succeeded(status == REINS_OK, &error)
-                           ? PyBytes_FromStringAndSize((const char *)tokens.at,
-                                                       (Py_ssize_t)(tokens.count * sizeof *tokens.at))
-                           : NULL;
+    PyObject *packed =
+        succeeded(status == REINS_OK, &error)
+            ? PyBytes_FromStringAndSize((const char *)tokens.at,
+                                        (Py_ssize_t)(tokens.count * sizeof *tokens.at))
+            : NULL;
     array_free(&tokens);
     return packed;
 }

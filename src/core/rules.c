@@ -1,8 +1,8 @@
 #include "core/rules.h"
 
 #include "core/error.h"
-#include "core/random.h"
 #include "core/number.h"
+#include "core/random.h"
 #include "core/slice.h"
 #include "core/source_name.h"
 

@@ -64,8 +64,9 @@ static reins_status propose(sampler_state *self, const llama_token_data_array *c
         self->generation = reins_generation_new(self->rules, self->options, self->tokens.at,
                                                 self->prompt_length, &self->fault);
         TRY(self->fault.status);
-        TRY(self->grammar ? reins_generation_use_grammar(self->generation, self->grammar, &self->fault)
-                          : REINS_OK);
+        TRY(self->grammar
+                ? reins_generation_use_grammar(self->generation, self->grammar, &self->fault)
+                : REINS_OK);
     }
     TRY(reins_generation_propose(self->generation, self->tokens.at + self->prompt_length,
                                  (int32_t)self->tokens.count - self->prompt_length, self->row, step,

@@ -23,7 +23,9 @@ ASKED = {"prompt": "the cat", "n_predict": 100, "temperature": 0, "cache_prompt"
 def test_a_schemas_keys_are_drafted_and_the_text_stays(reins, chat_model):
     flags = ["-m", chat_model, "-p", "Describe a late parcel as JSON.", "--seed", 1, "--temp", 0]
     flags += ["--json-schema", json.dumps(SCHEMA), "--reproducible", "--json", "-c", 256, "-n", 80]
-    plain, drafted = (result(reins("run", *flags, "--spec-type", each)) for each in ["none", "auto"])
+    plain, drafted = (
+        result(reins("run", *flags, "--spec-type", each)) for each in ["none", "auto"]
+    )
     assert drafted["tokens"] == plain["tokens"]
     assert drafted["stats"]["drafters"]["grammar"]["accepted"] > 0.15 * len(plain["tokens"])
 

@@ -143,7 +143,8 @@ static void it_keeps_to_a_grammar(void **state) {
     reins_grammar *compiled = reins_grammar_new(vocab, source, strlen(source), NULL);
     struct llama_sampler *chain = chain_of(&(host){.options = options, .rules = rules}, NULL);
     must(reins_llama_sampler_use_grammar(chain, compiled, NULL) == REINS_ERROR_INPUT);
-    must(reins_llama_sampler_use_grammar(llama_sampler_chain_get(chain, 0), compiled, NULL) == REINS_OK);
+    must(reins_llama_sampler_use_grammar(llama_sampler_chain_get(chain, 0), compiled, NULL) ==
+         REINS_OK);
     token_list tokens = {0};
     buffer text = {0};
     for (reins_token token; !vocab_is(vocab, token = choose(chain, &tokens), REINS_PIECE_END);) {

@@ -21,7 +21,9 @@ def rate(write):
 
 def compare(llm, phrases, seed):
     chats = [[{"role": "user", "content": f"Tell me a story about a {each}."}] for each in SUBJECTS]
-    prompts = llm.get_tokenizer().apply_chat_template(chats, add_generation_prompt=True)["input_ids"]
+    prompts = llm.get_tokenizer().apply_chat_template(chats, add_generation_prompt=True)[
+        "input_ids"
+    ]
     own = {"max_tokens": TOKENS, "ignore_eos": True, "temperature": 0.8, "seed": seed}
     rewinds = []
 

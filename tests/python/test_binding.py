@@ -375,7 +375,9 @@ def test_presets_add_up_and_yield_to_options(tmp_path):
 
 def test_a_presets_allowlist_keeps_its_stages(tmp_path):
     path = tmp_path / "stages.json"
-    path.write_text('{"allowlist_unicode_rule": [["ascii"], ["latin"]], "allowlist_keyword": ["."]}')
+    path.write_text(
+        '{"allowlist_unicode_rule": [["ascii"], ["latin"]], "allowlist_keyword": ["."]}'
+    )
     assert [value for _, value in reins.preset(path)] == [b"ascii", b".", b"latin"]
 
 
@@ -414,12 +416,17 @@ def test_explain():
     rules = reins.Rules(VOCAB, rules='after "b": temp = 0.25')
     events = reins.explain(rules, "a b c")
     assert events == reins.explain(rules, [A, SPACE, B, SPACE, C])
-    assert [event["params"].get("temp") for event in events if "params" in event][::5] == [None, 0.25]
+    assert [event["params"].get("temp") for event in events if "params" in event][::5] == [
+        None,
+        0.25,
+    ]
     assert events[-1]["event"] == "next"
 
 
 def test_rules_and_their_vocabulary_survive_pickling():
-    rules = reins.Rules(VOCAB, banned_regex=["ab"], grammar="root ::= [abc]+", seed=4, max_tokens=30)
+    rules = reins.Rules(
+        VOCAB, banned_regex=["ab"], grammar="root ::= [abc]+", seed=4, max_tokens=30
+    )
     sent = pickle.loads(pickle.dumps(rules))
     assert (sent.vocab.special, sent.vocab.end) == (VOCAB.special, VOCAB.end)
     assert drive(reins.Generation(sent), toy)[1] == drive(reins.Generation(rules), toy)[1]

@@ -1,10 +1,9 @@
 """reins.transformers on the real model, and on tiny ones of other kinds."""
 
 import copy
-
-import numpy as np
 import pickle
 
+import numpy as np
 import pytest
 import torch
 import transformers

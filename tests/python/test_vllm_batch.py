@@ -80,7 +80,9 @@ def test_each_request_writes_what_it_writes_alone(seed, is_async):
 def test_the_requests_own_penalties_count():
     params = params_of({"temp": 0}, presence_penalty=1, frequency_penalty=0.5, repetition_penalty=2)
     processor = found_by_entry_point()
-    processor.update_state(BatchUpdate(1, removed=[], added=[(0, params, [500], [600, 600])], moved=[]))
+    processor.update_state(
+        BatchUpdate(1, removed=[], added=[(0, params, [500], [600, 600])], moved=[])
+    )
     # They become 4, 10 / 2 - 1 - 2 * 0.5 = 3, and stay.
     for other, winner in [(3.9, 500), (4.1, 700)]:
         logits = torch.zeros(1, WIDTH)

@@ -59,7 +59,9 @@ REWINDING = {
 
 @pytest.fixture(scope="module")
 def prompt(engine):
-    return engine.get_tokenizer().apply_chat_template(STORY, add_generation_prompt=True)["input_ids"]
+    return engine.get_tokenizer().apply_chat_template(STORY, add_generation_prompt=True)[
+        "input_ids"
+    ]
 
 
 def test_it_writes_what_a_host_that_rewinds_writes(engine, prompt):
@@ -84,7 +86,9 @@ def test_it_writes_what_a_host_that_rewinds_writes(engine, prompt):
 
 def test_a_banned_phrases_beginning_is_gone_too(engine, prompt):
     greedy = {"max_tokens": 12, "temperature": 0}
-    banning = SamplingParams(**greedy, extra_args={"reins": {"banned_strings": ["a beacon of hope"]}})
+    banning = SamplingParams(
+        **greedy, extra_args={"reins": {"banned_strings": ["a beacon of hope"]}}
+    )
     plain, banned = reins.vllm.generate(engine, [prompt] * 2, [SamplingParams(**greedy), banning])
     assert "a beacon of hope" in plain.text.lower()
     assert "a beacon" not in banned.text.lower()

@@ -18,10 +18,16 @@ async def pieces_of(stream):
 async def converse(prompt):
     engine = AsyncLLM.from_engine_args(AsyncEngineArgs(**SETTINGS, max_model_len=128))
     try:
-        options = [{}, {"banned_strings": ["a beacon of hope"]}, {"rules": 'replace "beacon of hope" with "pile of stones"'}]
+        options = [
+            {},
+            {"banned_strings": ["a beacon of hope"]},
+            {"rules": 'replace "beacon of hope" with "pile of stones"'},
+        ]
         streams = [
             reins.vllm.Stream(
-                engine, prompt, SamplingParams(max_tokens=16, temperature=0, extra_args={"reins": each})
+                engine,
+                prompt,
+                SamplingParams(max_tokens=16, temperature=0, extra_args={"reins": each}),
             )
             for each in options
         ]

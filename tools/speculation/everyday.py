@@ -10,7 +10,16 @@ import statistics
 import sys
 from typing import NamedTuple
 
-from harness import DIRECT, BenchmarkError, common_parser, median_ratio, request, rotated, serving, verdict
+from harness import (
+    DIRECT,
+    BenchmarkError,
+    common_parser,
+    median_ratio,
+    request,
+    rotated,
+    serving,
+    verdict,
+)
 from workloads import TEMPLATE, WORKLOADS
 
 SETTINGS = [

@@ -17,7 +17,10 @@ class Penalties(NamedTuple):
         return cls(params.presence_penalty, params.frequency_penalty, params.repetition_penalty)
 
     def apply(
-        self, logits: NDArray[np.float32], prompt: Sequence[int], output: Sequence[int] | NDArray[Any]
+        self,
+        logits: NDArray[np.float32],
+        prompt: Sequence[int],
+        output: Sequence[int] | NDArray[Any],
     ) -> NDArray[np.float32]:
         """The first two count the output, and the last the prompt too."""
         if self == NO_PENALTIES:

@@ -37,12 +37,16 @@ class _Reply:
         if not config.parallel_config.worker_extension_cls:
             raise InputError('start vLLM with worker_extension_cls="reins.vllm.WorkerExtension"')
         if config.parallel_config.data_parallel_size > 1:
-            raise InputError("a reply stays in one worker, so give each replica an engine of its own")
+            raise InputError(
+                "a reply stays in one worker, so give each replica an engine of its own"
+            )
         self._prompt = token_row(prompt).tolist()
         # One place is kept for the token that ends a request.
         room = config.model_config.max_model_len - len(self._prompt) - 1
         if room < 1 or not self._prompt:
-            raise InputError(f"the prompt has {len(self._prompt)} tokens, and leaves no room or is empty")
+            raise InputError(
+                f"the prompt has {len(self._prompt)} tokens, and leaves no room or is empty"
+            )
         self._options = options_for_session(params, room)
         self._requests = 0
         self.name = secrets.token_hex(16)

@@ -75,7 +75,9 @@ class Session:
         self._unsent += [(len(output), *each) for each in self._generation.release_parts()]
         self._tokens = tokens[: step.position] + ([] if step.token is None else [step.token])
         self._finish = step.finish
-        self._has_ended = step.finish is not None or self._tokens[:-1] != tokens or step.token is None
+        self._has_ended = (
+            step.finish is not None or self._tokens[:-1] != tokens or step.token is None
+        )
         return None if self._has_ended else step.token
 
     def report(self, seen: int, has_ended: bool) -> News:

@@ -14,8 +14,10 @@ enum { MEMORY_TOKENS_MAX = 1 << 16, MEMORY_REPLY_MAX = 1 << 12, MEMORY_RECORDS =
 struct draft_memory {
     history replies; /* each after the end of its prompt */
     suffix_drafter learner;
-    struct { float hits, misses; } records[MEMORY_RECORDS]; /* of the grammar's kinds of guesses */
-    ngram_table ngrams; /* for ngram-mod */
+    struct {
+        float hits, misses;
+    } records[MEMORY_RECORDS]; /* of the grammar's kinds of guesses */
+    ngram_table ngrams;        /* for ngram-mod */
 };
 
 /* Adds the reply that follows the first `prompt_length` tokens. If memory runs out, it forgets all.

@@ -130,7 +130,8 @@ static void make_draft(reins_generation *of, const float *costs, int32_t capacit
     for (int32_t i = 0; i < list->lookup_count; i++) {
         heed_n_min(&made, FROM_LOOKUP + i, &list->lookups[i]);
     }
-    /* The misses of a source that isn't used fade, so a bad stretch doesn't end its use for good. */
+    /* The misses of a source that isn't used fade, so a bad stretch doesn't end its use for good.
+     */
     for (int each = FROM_MODEL; each <= FROM_GRAMMAR_END; each++) {
         drafts->tallies[each].misses *= made.taken[each] == 0 ? 0.99F : 1;
     }

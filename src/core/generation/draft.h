@@ -14,11 +14,11 @@
 typedef enum {
     FROM_CONTROLS,
     FROM_MODEL,
-    FROM_GRAMMAR,      /* no other text may come */
+    FROM_GRAMMAR,       /* no other text may come */
     FROM_GRAMMAR_HABIT, /* it holds white space or a comma that is only likely */
-    FROM_GRAMMAR_KEY, /* it starts the schema's next key */
-    FROM_GRAMMAR_END,  /* the model may join it with what follows */
-    FROM_LOOKUP,       /* the first of the list; the others follow */
+    FROM_GRAMMAR_KEY,   /* it starts the schema's next key */
+    FROM_GRAMMAR_END,   /* the model may join it with what follows */
+    FROM_LOOKUP,        /* the first of the list; the others follow */
     DRAFT_ORIGINS = FROM_LOOKUP + DRAFT_AUTO
 } draft_origin;
 

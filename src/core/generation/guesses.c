@@ -112,13 +112,16 @@ static draft_origin origin_in(const grammar_hint *hint, size_t start, size_t end
     if (hint->is_open && end == (size_t)hint->size) {
         return FROM_GRAMMAR_END;
     }
-    return memchr(hint->grounds + start, HINT_HABIT, end - start) ? FROM_GRAMMAR_HABIT : FROM_GRAMMAR;
+    return memchr(hint->grounds + start, HINT_HABIT, end - start) ? FROM_GRAMMAR_HABIT
+                                                                  : FROM_GRAMMAR;
 }
 
 /* The hint is spelled as the model's tokenizer spells it, which is how the model mostly writes. */
 static void ask_grammar(draft *self) {
-    static const float usual[] = {
-        [FROM_GRAMMAR] = 0.95F, [FROM_GRAMMAR_HABIT] = 0.85F, [FROM_GRAMMAR_KEY] = 0.7F, [FROM_GRAMMAR_END] = 0.75F};
+    static const float usual[] = {[FROM_GRAMMAR] = 0.95F,
+                                  [FROM_GRAMMAR_HABIT] = 0.85F,
+                                  [FROM_GRAMMAR_KEY] = 0.7F,
+                                  [FROM_GRAMMAR_END] = 0.75F};
     reins_generation *of = self->of;
     grammar_hint *hint = &of->drafts.hint;
     token_list *tokens = &of->drafts.hinted;

@@ -7,7 +7,8 @@ enum { CONTINUATION = 0x80, CONTINUATIONS = 64 };
 /* The bytes so far of the character in which the output ends. */
 static utf8_decoder unfinished_of(const reins_generation *self) {
     utf8_decoder decoder = {0};
-    for (int32_t at = MAX(generation_length(self) - UTF8_MAX, 0); at < generation_length(self); at++) {
+    for (int32_t at = MAX(generation_length(self) - UTF8_MAX, 0); at < generation_length(self);
+         at++) {
         slice text = vocab_text(self->vocab, self->tokens.at[at]);
         for (size_t i = text.size - MIN(text.size, UTF8_MAX); i < text.size; i++) {
             (void)utf8_feed(&decoder, (uint8_t)text.bytes[i], (int32_t[2]){0});
@@ -16,8 +17,8 @@ static utf8_decoder unfinished_of(const reins_generation *self) {
     return decoder;
 }
 
-/* Finishes the character with `next` and then the lowest bytes. `*is_way_on` also becomes true where
- * the vocabulary can't spell that, and stays false where it is no valid character. */
+/* Finishes the character with `next` and then the lowest bytes. `*is_way_on` also becomes true
+ * where the vocabulary can't spell that, and stays false where it is no valid character. */
 static bool try_ending(reins_generation *self, utf8_decoder half, int next, bool *is_way_on) {
     char whole[UTF8_MAX];
     size_t size = half.bytes[0] >= 0xF0 ? 4 : half.bytes[0] >= 0xE0 ? 3 : 2;

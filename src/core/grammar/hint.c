@@ -66,7 +66,8 @@ static bool take_key(walk *self, slice key) {
     int32_t size = self->hint->size;
     bool fits = true;
     for (size_t i = 0; fits && i <= key.size; i++) {
-        fits = take(self, (char)(i < key.size ? key.bytes[i] : '"'), i == 0 ? HINT_KEY : HINT_FORCED);
+        fits =
+            take(self, (char)(i < key.size ? key.bytes[i] : '"'), i == 0 ? HINT_KEY : HINT_FORCED);
     }
     if (!fits) {
         take_back_to(self, size);
@@ -121,7 +122,8 @@ static bool extend(walk *self) {
         return take(self, next, HINT_FORCED);
     }
     if (layout->in_string) {
-        return count == 1 ? take(self, next, HINT_FORCED) : layout_starts_key(layout) && guess_key(self);
+        return count == 1 ? take(self, next, HINT_FORCED)
+                          : layout_starts_key(layout) && guess_key(self);
     }
     /* Models mostly write all of an object's keys, the optional ones too. */
     bool may_go_on = count == 2 && self->allows['}'] && (self->allows[','] || self->allows['"']);

@@ -75,8 +75,10 @@ static void take_outside(json_layout *self, char byte) {
         /* Calls are mostly on one line, unlike answers. */
         self->breaks_objects &= self->depth > 0 || self->last == '\0';
         self->depth++;
-        self->open[innermost(self)] = (json_container){
-            .is_object = byte == '{', .indent = outer.indent + self->indent_size, .key_start = outer.key_start, .key_size = outer.key_size};
+        self->open[innermost(self)] = (json_container){.is_object = byte == '{',
+                                                       .indent = outer.indent + self->indent_size,
+                                                       .key_start = outer.key_start,
+                                                       .key_size = outer.key_size};
     } else if (is_one_of(byte, "}]") && self->depth > 0) {
         self->depth--;
     } else if (byte == '"' && self->depth > 0) {

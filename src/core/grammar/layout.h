@@ -8,7 +8,7 @@ enum { LAYOUT_DEPTH_MAX = 32 };
 
 typedef struct {
     bool is_object, is_multiline;
-    int indent; /* of its last line, or else the one that is expected */
+    int indent;                 /* of its last line, or else the one that is expected */
     size_t key_start, key_size; /* in the text: its last key, or else the one that it is under */
 } json_container;
 
