@@ -4,7 +4,8 @@ CMAKE_FLAGS ?=
 CLANG ?= clang
 export LLAMA_DIR
 
-.PHONY: build model vision-model test-codex test-gpu run install wheel test test-lock lock test-transformers test-llama-cpp test-vllm \
+.PHONY: build program native dist bundle test-dist bench-dist \
+    model vision-model test-codex test-gpu run install wheel test test-lock lock test-transformers test-llama-cpp test-vllm \
     test-browser test-sillytavern simulate sanitize soak fuzz neon lint format bench bench-speculation \
     bench-everyday bench-serve bench-growth bench-conversation bench-playground bench-phrases bench-python evaluate docs \
     check-conversion check-reproducible check-schemas check-sentences check-rules clean
@@ -13,12 +14,36 @@ export LLAMA_DIR
 build:
 	@sh setup/build.sh "$(BUILD)" all $(CMAKE_FLAGS)
 
+program:
+	@QUIET=1 sh setup/build.sh "$(BUILD)" reins $(CMAKE_FLAGS)
+
 model:
 	@test -f .deps/models/default.gguf || { \
-	    sh setup/build.sh "$(BUILD)" reins-fetch $(CMAKE_FLAGS) && sh setup/model.sh "$(BUILD)"; }
+	    QUIET=1 sh setup/build.sh "$(BUILD)" reins-fetch $(CMAKE_FLAGS) && sh setup/model.sh "$(BUILD)"; }
 
-run: build model
+run: program model
 	@sh examples/demo.sh "$(BUILD)/reins"
+
+native:
+	@sh setup/native.sh $(NATIVE_FLAGS)
+	@QUIET=1 sh setup/build.sh "$(BUILD)" reins $(CMAKE_FLAGS)
+
+# On Debian's libllama, which has code for each kind of CPU.
+dist: debian-bundle
+	@sh setup/archive.sh "$(BUILD)-debian/bundle" dist
+
+bundle:
+	@QUIET=1 sh setup/build.sh "$(BUILD)" reins $(CMAKE_FLAGS)
+	@sh setup/bundle.sh "$(BUILD)/reins" "$(BUILD)/bundle"
+
+test-dist: dist model
+	@sh setup/venv.sh venv
+	.deps/venv/bin/python -m pytest tests/dist
+
+bench-dist: dist model
+	@sh setup/venv.sh venv
+	@PYTHONPATH=tools .deps/venv/bin/python tools/serving/bench.py --reins tests/dist/archived-reins.sh \
+	    --server tests/dist/debian-llama-server.sh $(BENCH_FLAGS)
 
 install: build
 	sh setup/cmake.sh cmake --install "$(BUILD)" $(if $(PREFIX),--prefix "$(patsubst ~/%,$(HOME)/%,$(PREFIX))")
@@ -170,4 +195,4 @@ check-conversion:
 
 clean:
 	rm -rf "$(BUILD)" "$(BUILD)-sanitize" "$(BUILD)-threads" "$(BUILD)-fuzz" "$(BUILD)-debian" \
-	    build-python
+	    build-python dist

@@ -1,4 +1,5 @@
-# libllama: the one in LLAMA_DIR, else an installed one, else conda-forge's in .deps/llama.
+# libllama: the one in LLAMA_DIR, else that of `make native`, else an installed one, else
+# conda-forge's in .deps/llama.
 # Defines deps::llama, deps::mtmd and REINS_LLAMA_LIB_DIR, or sets `llama_advice`.
 
 set(llama_build 9222)
@@ -96,6 +97,11 @@ if(LLAMA_DIR)
   import_llama(problem NO_DEFAULT_PATH PATHS "${llama_root}")
   if(NOT TARGET deps::llama)
     message(FATAL_ERROR " LLAMA_DIR, ${llama_root}, ${problem}.\n${build_llama}")
+  endif()
+elseif(EXISTS "${deps_dir}/native/reins-stamp")
+  import_llama(problem NO_DEFAULT_PATH PATHS "${deps_dir}/native")
+  if(NOT TARGET deps::llama)
+    message(FATAL_ERROR " .deps/native ${problem}. Delete it, and run `make native` again.")
   endif()
 else()
   # llama.cpp's programs on the PATH lead to an install that the compiler doesn't know of.

@@ -1,6 +1,7 @@
 #!/bin/sh
 # Usage: build.sh FOLDER TARGET [CMAKE_OPTION...]
 # Configures FOLDER, which installs the libraries that are missing, and builds TARGET there.
+# With QUIET set, the build's output shows only if it fails.
 . "$(dirname -- "$0")/common.sh"
 
 folder=$1
@@ -22,5 +23,15 @@ jobs=${JOBS:-$(cores)}
 # Configuring takes a moment only, and doing it every time lets LLAMA_DIR change.
 sh setup/cmake.sh cmake -S . -B "$folder" --no-warn-unused-cli -DCMAKE_TARGET_MESSAGES=OFF \
     -DREINS_INSTALL_MISSING=ON -DLLAMA_DIR:STRING="${LLAMA_DIR:-}" "$@" >/dev/null
-CARGO_BUILD_JOBS=$jobs sh setup/cmake.sh cmake --build "$folder" --target "$target" \
-    --parallel "$jobs" >&2
+[ -z "${QUIET:-}" ] || [ -e "$folder/$target" ] ||
+    say "building $folder/$target, which takes a few minutes the first time"
+build() {
+    CARGO_BUILD_JOBS=$jobs sh setup/cmake.sh cmake --build "$folder" --target "$target" \
+        --parallel "$jobs"
+}
+if [ -z "${QUIET:-}" ]; then
+    build >&2
+elif ! build >"$folder/build.log" 2>&1; then
+    tail -n 40 "$folder/build.log" >&2
+    fail "the build failed; all its output is in $folder/build.log"
+fi

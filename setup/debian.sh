@@ -4,10 +4,7 @@
 # Making the root takes root's rights, once. Entering it takes none.
 . "$(dirname -- "$0")/common.sh"
 
-packages='build-essential ca-certificates cargo cmake pkgconf python3-dev python3-venv
-    libcmocka-dev libcurl4-openssl-dev libedit-dev libjansson-dev libmicrohttpd-dev libpcre2-dev
-    libssl-dev libutf8proc-dev libxxhash-dev libllama-dev libggml-dev libggml0-backend-rpc
-    llama.cpp-tools llama.cpp-tools-extra'
+packages=$(cat setup/requirements/debian.txt)
 home=$deps/debian
 root=$home/root
 
@@ -51,6 +48,7 @@ shared=${PWD%/*}/shared
 case $shared in /tmp/*) shared=$(realpath -m "$shared") ;; esac
 exec bwrap --die-with-parent --tmpfs / --dev /dev --proc /proc --ro-bind /sys /sys \
     --ro-bind "$root/usr" /usr --ro-bind "$root/etc" /etc --bind /tmp /tmp \
+    --ro-bind "$root/var/lib/dpkg" /var/lib/dpkg \
     --symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \
     --ro-bind-try /etc/resolv.conf /etc/resolv.conf --ro-bind-try /etc/hosts /etc/hosts \
     --ro-bind-try /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt \

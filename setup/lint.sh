@@ -11,7 +11,7 @@ PATH=$deps/lint/bin:$web_tools:$PATH
 on_files() {
     pattern=$1
     shift
-    for folder in src include setup tests tools examples python; do
+    for folder in src include setup tests tools examples python package; do
         [ ! -d $folder ] || find $folder -name "$pattern" -print0
     done | xargs -0 "$@"
 }

@@ -1,6 +1,7 @@
 /** Calls to the server. Paths are relative, so that the page works under any prefix. */
 
 import { linesOf } from "./files.js";
+import { startWaiting } from "./silence.js";
 
 /** @import {TraceEvent} from "./run.js" */
 
@@ -39,6 +40,7 @@ import { linesOf } from "./files.js";
  * @property {string} [field]
  * @property {number} [line]
  * @property {number} [column]
+ * @property {number} [source] which text of rules, from 1
  */
 
 /**
@@ -76,6 +78,7 @@ export function useKey(value) {
  * @param {AbortSignal} [signal]
  */
 async function call(path, body, signal) {
+  const stopWaiting = startWaiting();
   const response = await fetch(path, {
     method: body ? "POST" : "GET",
     headers: {
@@ -85,9 +88,11 @@ async function call(path, body, signal) {
     },
     body: body && JSON.stringify(body),
     signal,
-  }).catch(() => {
-    throw new Error("The server doesn't answer. Is reins serve still running?");
-  });
+  })
+    .catch(() => {
+      throw new Error("The server doesn't answer. Is reins serve still running?");
+    })
+    .finally(stopWaiting);
   if (!response.ok) {
     /** @type {Chunk} */
     const { error } = await response.json().catch(() => ({}));
@@ -116,11 +121,11 @@ export async function builtIn(name) {
 /**
  * Checks the options only. This runs as the user types, when the prompt may be unfinished.
  * @param {Fields} request
- * @returns {Promise<Finding[]>}
+ * @returns {Promise<{findings: Finding[], rule_sources?: number}>}
  */
 export async function check(request) {
   const options = { ...request, prompt: undefined, messages: undefined };
-  return (await (await call("reins/check", options)).json()).findings;
+  return (await call("reins/check", options)).json();
 }
 
 /**
@@ -147,8 +152,11 @@ export function routeOf(request) {
 export async function* generate(request, signal) {
   const watched = { stream: true, trace: true, return_progress: true, n: 1, n_cmpl: 1 };
   const response = await call(routeOf(request), { n_probs: 5, ...request, ...watched }, signal);
+  let stopWaiting = startWaiting();
   try {
     for await (const line of linesOf(response.body ?? new Blob().stream())) {
+      stopWaiting();
+      stopWaiting = startWaiting();
       if (line === "data: [DONE]") {
         return;
       }
@@ -158,6 +166,8 @@ export async function* generate(request, signal) {
     }
   } catch {
     // However it broke off, the user needs to know only that.
+  } finally {
+    stopWaiting();
   }
   throw new Error("The connection to the server was lost.");
 }

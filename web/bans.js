@@ -1,6 +1,6 @@
 /** A ban list: text that is typed or pasted, and files beside it, which may be long. */
 
-import { readList } from "./api.js";
+import { readList, Refusal } from "./api.js";
 import { attempt, button, byId, changed, make, messageOf, setText } from "./dom.js";
 import { acceptFiles, readText } from "./files.js";
 import { counted } from "./words.js";
@@ -18,7 +18,10 @@ const EDITABLE_ENTRIES_MAX = 2000;
  */
 export async function listOf(entries, arePatterns) {
   if (entries.length > EDITABLE_ENTRIES_MAX) {
-    return { text: "", files: [{ name: "from the preset", entries }] };
+    // What was typed comes first in a saved list, so that part stays in view.
+    const { text } = await listOf(entries.slice(0, EDITABLE_ENTRIES_MAX), arePatterns);
+    const rest = entries.slice(EDITABLE_ENTRIES_MAX);
+    return { text, files: [{ name: "the rest of the preset's", entries: rest }] };
   }
   const text = entries.map((each) => (each === each.trim() ? each : `"${each}"`)).join("\n");
   const read = text ? await readList("", text, arePatterns).catch(() => undefined) : [];
@@ -70,6 +73,9 @@ export class BanView {
       }
       all = [this.#lastRead, ...files].flatMap((each) => each.entries);
     } catch (error) {
+      if (!(error instanceof Refusal && error.status === 400)) {
+        throw error; // the server's trouble, not the list's
+      }
       fault = messageOf(error)
         .replace(/^:(\d+)(:\d+)?:/, "Line $1:")
         .replace(/^: /, "");
@@ -91,10 +97,15 @@ export class BanView {
     if (entries.length === 0) {
       throw new Error(`${name} has no entries`);
     }
-    this.#list.files = [
-      ...this.#list.files.filter((each) => each.name !== name),
-      { name, entries },
-    ];
+    const { files } = this.#list;
+    const json = JSON.stringify(entries);
+    if (!files.some((each) => each.name === name && JSON.stringify(each.entries) === json)) {
+      let unique = name;
+      for (let number = 2; files.some((each) => each.name === unique); number++) {
+        unique = `${name} (${number})`;
+      }
+      files.push({ name: unique, entries });
+    }
     this.#showFiles();
     changed(this.files);
   }

@@ -8,6 +8,9 @@ import { valueOf } from "./values.js";
 /** @type {Record<string, string | undefined>} */
 const SHORT_FLAGS = { banned_strings: "--ban", banned_regex: "--ban-regex", max_tokens: "-n" };
 
+/** These read no escapes, so their backslashes need no --no-escape. */
+const LITERAL_FLAGS = ["--ban-regex", "--rule"];
+
 /** Beyond these, a preset reads better, and no system's limit on arguments comes near. */
 const FLAGS_MAX = 40;
 const ARGUMENT_LENGTH_MAX = 4000;
@@ -66,13 +69,14 @@ function chatFlags(messages) {
  * @param {unknown} value
  */
 function listFlags(name, flag, value) {
+  if (name === "rules" && typeof value === "string") {
+    return [["--rule", value]];
+  }
   if (!isStrings(value) || name === "extra_scripts") {
     return undefined;
   }
   // An empty entry is none to a request, and an error to a flag.
-  return name === "rules"
-    ? [["--rule", value.join("\n")]]
-    : value.filter(Boolean).map((entry) => [flag, entry]);
+  return value.filter(Boolean).map((entry) => [flag, entry]);
 }
 
 /**
@@ -151,7 +155,9 @@ export function commandOf(request, server) {
   if (!fits) {
     return { command: written([...start, ["--preset", "/dev/stdin"]], jsonOf(fields)), unknown };
   }
-  const escapes = flags.some(([flag, value]) => flag !== "--ban-regex" && value?.includes("\\"));
+  const escapes = flags.some(
+    ([flag, value]) => !LITERAL_FLAGS.includes(flag ?? "") && value?.includes("\\"),
+  );
   const literal = escapes ? [["--no-escape"]] : [];
   const scripted = script === undefined ? [] : [["--script", "/dev/stdin"]];
   return { command: written([...start, ...literal, ...flags, ...scripted], script), unknown };

@@ -1,11 +1,14 @@
 /** All that the trace knows of one token. */
 
 import { button, make } from "./dom.js";
+import { canGoOnFrom } from "./branch.js";
+import { namesIn } from "./draft.js";
+import { ruleLine, scriptLine } from "./lines.js";
 import { percent, phaseClass, probability, short, signed, spelled, traitsOf } from "./words.js";
 
 /** @import {Child} from "./dom.js" */
 /** @import {Adjustment, Choice, Run, Token} from "./run.js" */
-/** @import {Server} from "./api.js" */
+/** @import {Links} from "./links.js" */
 
 /** With DRY or a long list of biases there can be thousands. The rest are a click away. */
 const ROWS_AT_FIRST = 40;
@@ -48,8 +51,11 @@ function section(title, rows, ifNone) {
   );
 }
 
-/** @param {Token} token */
-function alternatives({ event }) {
+/**
+ * @param {Token} token
+ * @param {((choice: Choice) => void) | undefined} goOn
+ */
+function alternatives({ event }, goOn) {
   const { id, text, logprob, top = [] } = event;
   /** @type {Choice[]} */
   const own =
@@ -57,24 +63,28 @@ function alternatives({ event }) {
   const rows = [...top, ...own].map((choice) => {
     const bar = make("span", { class: "bar" });
     bar.style.width = `${100 * probability(choice.logprob)}%`;
-    return row(choice.id === id, chip(choice), bar, percent(choice.logprob));
+    /** @type {HTMLElement} */
+    let piece = chip(choice);
+    if (goOn && canGoOnFrom(choice)) {
+      const label = `Go on from ${spelled(choice.text)}`;
+      piece = button("", () => goOn(choice), { class: "link", title: label, "aria-label": label });
+      piece.append(chip(choice));
+    }
+    return row(choice.id === id, piece, bar, percent(choice.logprob));
   });
   return section("Alternatives", rows, "Not in this trace. They come with --n-probs.");
 }
 
 export class Details {
-  /** @type {{request: Run["request"], lines: string[]}} */
-  #script = { request: undefined, lines: [] };
-
   /**
    * @param {HTMLElement} node
-   * @param {Server} server
-   * @param {(line: number) => void} goToLine
+   * @param {Links} links
+   * @param {(run: Run, token: Token, choice: Choice) => void} goOn
    */
-  constructor(node, server, goToLine) {
+  constructor(node, links, goOn) {
     this.node = node;
-    this.server = server;
-    this.goToLine = goToLine;
+    this.links = links;
+    this.goOn = goOn;
   }
 
   /**
@@ -82,43 +92,37 @@ export class Details {
    * @param {Token} token
    */
   show(run, token) {
-    const { request } = run;
-    if (request !== this.#script.request) {
-      this.#script = { request, lines: String(request?.script ?? "").split(/\r\n?|\n/) };
-    }
     this.node.replaceChildren(
-      this.#heading(token),
+      this.#heading(run, token),
+      this.#actingRules(run, token),
       make(
         "div",
         { class: "columns" },
-        alternatives(token),
-        this.#adjustments(token, ROWS_AT_FIRST),
+        alternatives(token, run.origin && ((choice) => this.goOn(run, token, choice))),
+        this.#adjustments(run, token, ROWS_AT_FIRST),
         this.#settings(run, token),
       ),
     );
   }
 
-  /** @param {number} line */
-  #link(line) {
-    return this.#script.request
-      ? button(`line ${line}`, () => this.goToLine(line), { class: "link" })
-      : `line ${line}`;
-  }
-
-  /** @param {Token} token */
-  #heading(token) {
-    const { event, phaseLine, wrongGuess } = token;
+  /**
+   * @param {Run} run
+   * @param {Token} token
+   */
+  #heading(run, token) {
+    const { event, phaseLine: line, wrongGuess } = token;
     return make(
       "header",
       {},
       make("h2", {}, chip(event)),
       make("span", { class: "hint" }, `position ${event.pos} · id ${event.id}`),
-      make(
-        "span",
-        { class: `pill ${phaseClass(event.phase)}` },
-        `phase ${event.phase}`,
-        ...(phaseLine ? [", after ", this.#link(phaseLine)] : []),
-      ),
+      (line !== undefined || run.lines.script.length > 0) &&
+        make(
+          "span",
+          { class: `pill ${phaseClass(event.phase)}` },
+          `phase ${event.phase}`,
+          ...(line ? [", after ", this.links.to(run, scriptLine(run, { line }))] : []),
+        ),
       ...traitsOf(token).map((trait, index) =>
         make("span", { class: token.rewind && index === 0 ? "pill error" : "pill" }, trait),
       ),
@@ -126,16 +130,28 @@ export class Details {
     );
   }
 
-  /** @param {Adjustment} adjustment */
-  #source({ by, line, script, count, divisor, length }) {
-    if (line !== undefined && by === "script" && script === undefined) {
-      const source = this.#script.lines[line - 1]?.trim();
-      const quoted = source && make("code", { class: "source", title: source }, source);
-      return make("span", {}, this.#link(line), " ", quoted);
+  /**
+   * Those that wrote the token, or took it back.
+   * @param {Run} run
+   * @param {Token} token
+   */
+  #actingRules(run, { event: { written }, rewind }) {
+    const places = [...(written ? [written] : []), ...(rewind?.rules ?? [])];
+    const lines = places.map((place) => this.links.quoting(run, ruleLine(run, place)));
+    return make("ul", { class: "acting" }, ...lines.map((line) => make("li", {}, line)));
+  }
+
+  /**
+   * @param {Run} run
+   * @param {Adjustment} adjustment
+   */
+  #source(run, { by, line, count, divisor, length, ...place }) {
+    if (line !== undefined) {
+      const lineOf = by === "rule" ? ruleLine : scriptLine;
+      return this.links.quoting(run, lineOf(run, { ...place, line }));
     }
     const facts = [
       by,
-      line !== undefined && `line ${line}`,
       count !== undefined && `seen ${count}×`,
       divisor !== undefined && `÷ ${short(divisor)}`,
       length !== undefined && `repeat of ${length}`,
@@ -144,11 +160,12 @@ export class Details {
   }
 
   /**
+   * @param {Run} run
    * @param {Token} token
    * @param {number} most
    * @returns {HTMLElement}
    */
-  #adjustments(token, most) {
+  #adjustments(run, token, most) {
     const { id, adjust, top = [] } = token.event;
     // Those that mattered first: of the token itself, then of its rivals.
     const rivals = new Set(top.map((choice) => choice.id));
@@ -157,11 +174,11 @@ export class Details {
     const rows = adjust
       .toSorted((a, b) => rank(a) - rank(b))
       .slice(0, most)
-      .map((each) => row(each.id === id, chip(each), signed(each.delta), this.#source(each)));
+      .map((each) => row(each.id === id, chip(each), signed(each.delta), this.#source(run, each)));
     const node = section("Adjustments", rows, "No logit was changed.");
     if (adjust.length > most) {
       const showAll = () => {
-        node.replaceWith(this.#adjustments(token, Infinity));
+        node.replaceWith(this.#adjustments(run, token, Infinity));
         this.node.focus();
       };
       node.append(button(`Show all ${adjust.length}`, showAll, { class: "link" }));
@@ -174,19 +191,36 @@ export class Details {
    * @param {Run} run
    * @param {Token} token
    */
-  #settings({ request }, { event: { params, base } }) {
-    const moved = Object.entries(params).map(([name, value]) => {
+  #settings(run, { event: { params, base, rules = [], deltas = [] } }) {
+    const changes = [
+      ...rules.flatMap((rule) =>
+        rule.params.map((param) => ({ param, line: ruleLine(run, rule) })),
+      ),
+      ...deltas.map((delta) => ({ param: delta.param, line: scriptLine(run, delta) })),
+    ];
+    /** @param {string} name */
+    const causes = (name) =>
+      changes
+        .filter(({ param }) => param === name)
+        .map(({ line }) =>
+          make("tr", {}, make("td", { colspan: 3 }, this.links.quoting(run, line))),
+        );
+    const moved = Object.entries(params).flatMap(([name, value]) => {
       const from = base?.[name];
-      return row(true, name, short(value), from !== undefined && `base ${short(from)}`);
+      const head = row(true, name, short(value), from !== undefined && `base ${short(from)}`);
+      return [head, ...causes(name)];
     });
-    const still = this.server.options
-      .filter(({ name, scriptable }) => request && scriptable && !(name in params))
-      .filter(
-        ({ name, given }) => given || USUAL_SETTINGS.includes(name) || name in (request ?? {}),
-      )
-      .map((option) =>
-        row(false, option.name, String(request?.[option.name] ?? option.default), ""),
-      );
+    const { request = {}, server } = run.origin ?? {};
+    const still = (server?.options ?? [])
+      .filter(({ name, scriptable }) => scriptable && !(name in params))
+      .flatMap((option) => {
+        const [field] = namesIn(request, option);
+        const value = String(field ? request[field] : option.default);
+        // Changes that cancel out are shown too.
+        const lines = causes(option.name);
+        const isShown = field || option.given || lines[0] || USUAL_SETTINGS.includes(option.name);
+        return isShown ? [row(false, option.name, value, ""), ...lines] : [];
+      });
     return section("Settings", [...moved, ...still], "All at their base.");
   }
 }

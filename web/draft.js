@@ -15,6 +15,7 @@ import { textOf, valueOf } from "./values.js";
  * @typedef {object} Draft
  * @property {string} description
  * @property {Prompt} prompt
+ * @property {string} rules
  * @property {string} script
  * @property {List} strings
  * @property {List} patterns
@@ -54,7 +55,7 @@ export function parseFields(name, json) {
  * @param {Fields} fields
  * @param {Option} option
  */
-function namesIn(fields, option) {
+export function namesIn(fields, option) {
   /** @param {unknown} value */
   const isEmpty = (value) =>
     value === null || value === "" || (Array.isArray(value) && !value.length);
@@ -102,10 +103,10 @@ function takePrompt(rest, current) {
  * @returns {Promise<boolean>} whether a control could hold it
  */
 async function takeValue(draft, option, value) {
-  if (option.name === "script") {
-    const script = isStrings(value) ? value.join("\n") : value;
-    draft.script = typeof script === "string" ? script.replace(/\r\n?/g, "\n") : "";
-    return typeof script === "string";
+  if (option.name === "rules" || option.name === "script") {
+    const text = isStrings(value) ? value.join("\n") : value;
+    draft[option.name] = typeof text === "string" ? text.replace(/\r\n?/g, "\n") : "";
+    return typeof text === "string";
   }
   if (option.name === "banned_strings" || option.name === "banned_regex") {
     const arePatterns = option.name === "banned_regex";
@@ -132,6 +133,7 @@ export async function draftOf(preset, server, prompt) {
   const draft = {
     description: "",
     prompt: takePrompt(rest, structuredClone(prompt)),
+    rules: "",
     script: "",
     strings: { text: "", files: [] },
     patterns: { text: "", files: [] },
@@ -165,7 +167,7 @@ export async function draftOf(preset, server, prompt) {
  * @param {Record<string, string[]>} bans its two lists as the server has read them, by field
  * @returns {Fields}
  */
-export function requestOf({ prompt, script, values, others }, server, bans) {
+export function requestOf({ prompt, rules, script, values, others }, server, bans) {
   const rest = others.trim() ? parseFields("Other fields", others) : {};
   /** @type {Fields} */
   const own = prompt.isRaw
@@ -174,7 +176,7 @@ export function requestOf({ prompt, script, values, others }, server, bans) {
   const twins = Object.keys(own).filter((name) => own[name] && name in rest);
   for (const option of server.options) {
     const { name } = option;
-    const apart = name === "script" ? script : bans[name];
+    const apart = name === "rules" ? rules : name === "script" ? script : bans[name];
     const value = apart?.length ? apart : valueOf(option, values[name] ?? "");
     if (value !== undefined) {
       own[name] = value;
@@ -195,10 +197,11 @@ export function requestOf({ prompt, script, values, others }, server, bans) {
  * @param {Fields} request what it stands for
  * @returns {Fields}
  */
-export function presetOf({ description, script }, request) {
+export function presetOf({ description, rules, script }, request) {
   return {
     ...(description && { description }),
     ...request,
+    ...(rules && { rules: rules.split("\n") }),
     ...(script && { script: script.split("\n") }),
   };
 }

@@ -1,19 +1,20 @@
-/** The script editor: a plain textarea whose own text is clear, over a coloured copy of it. */
+/** An editor of rules or of a script: a plain textarea whose own text is clear, over a coloured copy of it. */
 
 import { button, byId, make } from "./dom.js";
-import { isExit, lexemesOf } from "./highlight.js";
+import { isExit, ruleLexemes, scriptLexemes } from "./highlight.js";
 import { phaseClass } from "./words.js";
 
 /** @import {Finding} from "./api.js" */
+/** @import {Lexeme} from "./highlight.js" */
 
 /**
- * @param {string} text
+ * @param {Lexeme[]} lexemes
  * @param {Finding | undefined} finding
  */
-function lineOf(text, finding) {
+function lineOf(lexemes, finding) {
   const node = make("div");
   let column = 1;
-  for (const { kind, text: part } of lexemesOf(text)) {
+  for (const { kind, text: part } of lexemes) {
     const end = column + [...part].length;
     const isFaulty =
       finding?.column !== undefined && column <= finding.column && finding.column < end;
@@ -26,16 +27,20 @@ function lineOf(text, finding) {
 }
 
 export class Editor {
-  input = byId("script", HTMLTextAreaElement);
-  #copy = byId("script-copy", HTMLElement);
-  #list = byId("script-findings", HTMLElement);
+  #copy;
+  #list;
 
   /** @type {Map<number, Finding>} the first on each line */ #findings = new Map();
   /** @type {{key: string, node: HTMLElement}[]} */ #lines = [];
   /** @type {HTMLElement[]} */ #lit = [];
   #listed = "";
 
-  constructor() {
+  /** @param {"rules" | "script"} field */
+  constructor(field) {
+    this.field = field;
+    this.input = byId(field, HTMLTextAreaElement);
+    this.#copy = byId(`${field}-copy`, HTMLElement);
+    this.#list = byId(`${field}-findings`, HTMLElement);
     this.input.addEventListener("input", () => {
       // On a line that has moved, a finding would be wrong until the next check.
       if (this.input.value.split("\n").length !== this.#lines.length) {
@@ -45,9 +50,9 @@ export class Editor {
     });
   }
 
-  /** @param {string} script */
-  show(script) {
-    this.input.value = script;
+  /** @param {string} text */
+  show(text) {
+    this.input.value = text;
     this.report([]);
   }
 
@@ -77,14 +82,29 @@ export class Editor {
   }
 
   /**
-   * Points out lines of a run's script, unless it has been edited since.
-   * @param {unknown} script
+   * Where a line of an earlier text stands now. Lines that read alike keep their order.
+   * @param {string[]} earlier
+   * @param {number} line
+   * @returns {number | undefined} undefined if it has been changed or removed
+   */
+  find(earlier, line) {
+    /** @param {string[]} lines */
+    const alike = (lines) =>
+      lines.flatMap((text, index) => (text === earlier[line - 1] ? [index + 1] : []));
+    const [before, now] = [alike(earlier), alike(this.input.value.split("\n"))];
+    return before.length === now.length ? now[before.indexOf(line)] : undefined;
+  }
+
+  /**
+   * Points out lines of an earlier text, where they stand now.
+   * @param {string[]} earlier
    * @param {number[]} lines
    */
-  light(script, lines) {
+  light(earlier, lines) {
     this.#lit.forEach((node) => node.removeAttribute("data-lit"));
-    this.#lit =
-      script === this.input.value ? lines.flatMap((line) => this.#lines[line - 1]?.node ?? []) : [];
+    this.#lit = [...new Set(lines)].flatMap(
+      (line) => this.#lines[(this.find(earlier, line) ?? 0) - 1]?.node ?? [],
+    );
     this.#lit.forEach((node) => node.setAttribute("data-lit", ""));
   }
 
@@ -104,16 +124,18 @@ export class Editor {
       alike.push(node);
       spare.set(key, alike);
     }
+    const isScript = this.field === "script";
+    const lexemesOf = isScript ? scriptLexemes : ruleLexemes;
     let phase = 1;
     this.#lines = this.input.value.split("\n").map((text, index) => {
       const finding = this.#findings.get(index + 1);
       const key = `${text}\n${finding?.column}\n${finding?.message}`;
-      const node = spare.get(key)?.pop() ?? lineOf(text, finding);
+      const node = spare.get(key)?.pop() ?? lineOf(lexemesOf(text), finding);
       const names = `${phaseClass(phase)} ${finding?.severity ?? ""}`;
       if (node.className !== names) {
         node.className = names;
       }
-      phase += Number(isExit(text));
+      phase += Number(isScript && isExit(text));
       return { key, node };
     });
     spare.forEach((nodes) => nodes.forEach((node) => node.remove()));

@@ -1,17 +1,18 @@
 /** The input side. It holds the draft, and has the server check it as it changes. */
 
-import { check, Refusal } from "./api.js";
+import { check, describe, Refusal } from "./api.js";
 import { BanView } from "./bans.js";
-import { byId, changed, make, messageOf, setText } from "./dom.js";
+import { byId, make, messageOf, notify, setText } from "./dom.js";
 import { requestOf } from "./draft.js";
 import { Editor } from "./editor.js";
 import { acceptFiles, readText } from "./files.js";
-import { remember } from "./memory.js";
+import { DraftHistory } from "./history.js";
 import { PromptView } from "./prompt.js";
 import { SettingsView } from "./settings.js";
 
 /** @import {Fields, Finding, Server} from "./api.js" */
 /** @import {Draft} from "./draft.js" */
+/** @import {Origin} from "./run.js" */
 
 const PAUSE_MS = 250;
 
@@ -30,7 +31,8 @@ class MarkedFault extends Error {
 export class Form {
   node = byId("form", HTMLFormElement);
   prompt = new PromptView();
-  editor = new Editor();
+  editors = { rules: new Editor("rules"), script: new Editor("script") };
+  history = new DraftHistory();
 
   #strings = new BanView("strings");
   #patterns = new BanView("patterns");
@@ -41,6 +43,7 @@ export class Form {
   #timer = 0;
   #edits = 0;
   #isKept = true;
+  /** @type {unknown} */ #pinnedSeed;
 
   /**
    * @param {Server} server
@@ -50,25 +53,49 @@ export class Form {
     this.server = server;
     this.draft = draft;
     this.#settings = new SettingsView(server);
-    byId("max_tokens", HTMLInputElement).placeholder =
-      this.#numberOf("max_tokens")?.toString() ?? "no limit";
-    this.showPinnedSeed(undefined);
-    this.node.addEventListener("input", () => this.#noteEdit());
-    addEventListener("pagehide", () => this.#keep());
-    acceptFiles(byId("script-open", HTMLElement), this.editor.input, async (file) => {
-      this.editor.show(await readText(file));
-      changed(this.editor.input);
+    this.#showServer();
+    this.node.addEventListener("input", () => {
+      this.history.noteTyping();
+      this.#noteEdit();
     });
-    this.show(draft);
+    addEventListener("pagehide", () => this.#keep());
+    addEventListener("focus", () => this.#refreshServer().catch(() => this.#check()));
+    for (const { field, input } of Object.values(this.editors)) {
+      acceptFiles(byId(`${field}-open`, HTMLElement), input, async (file) => {
+        const text = (await readText(file)).replace(/\r\n?/g, "\n");
+        this.replace({ ...structuredClone(this.draft), [field]: text }, file.name);
+      });
+    }
+    this.#show(draft);
+  }
+
+  /**
+   * Shows another draft. If the one on show was typed in, it stays among the earlier drafts.
+   * @param {Draft} draft
+   * @param {string} title
+   */
+  replace(draft, title) {
+    const before = this.draft;
+    /** @param {Draft} next */
+    const swap = (next) => {
+      this.#keep();
+      this.history.close();
+      this.#show(next);
+    };
+    if (JSON.stringify(draft) !== JSON.stringify(before)) {
+      swap(draft);
+      notify(`Loaded “${title}”.`, { undo: () => swap(before) });
+    }
   }
 
   /** @param {Draft} draft */
-  show(draft) {
+  #show(draft) {
     this.draft = draft;
     this.#description.value = draft.description;
     this.#others.value = draft.others;
     this.prompt.show(draft.prompt);
-    this.editor.show(draft.script);
+    this.editors.rules.show(draft.rules);
+    this.editors.script.show(draft.script);
     this.#strings.show(draft.strings);
     this.#patterns.show(draft.patterns);
     this.#settings.show(draft.values);
@@ -83,6 +110,7 @@ export class Form {
 
   /** @param {unknown} seed */
   showPinnedSeed(seed) {
+    this.#pinnedSeed = seed;
     byId("seed", HTMLInputElement).placeholder = String(seed ?? this.#numberOf("seed") ?? "random");
   }
 
@@ -102,14 +130,19 @@ export class Form {
   /**
    * The request to run, with a seed, so that it can be run again. If it has an error, the cursor
    * goes there instead.
-   * @param {unknown} pinnedSeed
-   * @returns {Promise<Fields | undefined>}
+   * @returns {Promise<Origin | undefined>}
    */
-  async submit(pinnedSeed) {
-    const { request, findings, control } = await this.#check();
+  async submit() {
+    if (!this.prompt.isReady()) {
+      return undefined;
+    }
+    // If that fails, so does the check, which says why.
+    await this.#refreshServer().catch(() => undefined);
+    const { request, findings, control, rulesSource } = await this.#check();
     const error = findings.find((each) => each.severity === "error");
-    if (error?.field === "script") {
-      this.editor.goTo(error.line ?? 1, error.column);
+    const editor = error && this.#editorOf(error, rulesSource);
+    if (editor) {
+      editor.goTo(error.line ?? 1, error.column);
     } else if (error || !request) {
       const marked = control ?? this.node.querySelector("[aria-invalid=true]");
       marked?.closest("details")?.setAttribute("open", "");
@@ -118,10 +151,39 @@ export class Form {
       // The last is llama.cpp's "any".
       const isOpen = [undefined, -1, 2 ** 32 - 1].some((any) => request.seed === any);
       const fallback = request.seed === undefined ? this.#numberOf("seed") : undefined;
-      const picked = pinnedSeed ?? fallback ?? Math.floor(Math.random() * 1e6);
-      return { ...request, seed: isOpen ? picked : request.seed };
+      const picked = this.#pinnedSeed ?? fallback ?? Math.floor(Math.random() * 1e6);
+      const seed = isOpen ? picked : request.seed;
+      return { request: { ...request, seed }, server: this.server, rulesSource };
     }
     return undefined;
+  }
+
+  /** It may have been started again, with other flags or another model. */
+  async #refreshServer() {
+    const now = await describe();
+    if (JSON.stringify(now) !== JSON.stringify(this.server)) {
+      this.server = now;
+      this.#showServer();
+      notify("The server has changed. Empty settings show its new defaults.");
+    }
+  }
+
+  #showServer() {
+    setText(byId("model", HTMLElement), this.server.model_alias);
+    this.#settings.showDefaults(this.server);
+    byId("max_tokens", HTMLInputElement).placeholder =
+      this.#numberOf("max_tokens")?.toString() ?? "no limit";
+    this.showPinnedSeed(this.#pinnedSeed);
+  }
+
+  /**
+   * The editor whose line a finding is on. It may be on one of the server's own instead.
+   * @param {Finding} finding
+   * @param {number} rulesSource
+   */
+  #editorOf({ field, source }, rulesSource) {
+    const isOwn = field === "script" || (field === "rules" && source === rulesSource);
+    return isOwn && this.draft[field] ? this.editors[field] : undefined;
   }
 
   /**
@@ -136,7 +198,8 @@ export class Form {
   #noteEdit() {
     this.draft.description = this.#description.value;
     this.draft.others = this.#others.value;
-    this.draft.script = this.editor.input.value;
+    this.draft.rules = this.editors.rules.input.value;
+    this.draft.script = this.editors.script.input.value;
     const hasOthers = this.draft.others.trim() !== "";
     setText(byId("others-count", HTMLElement), hasOthers ? "some are set" : "");
     this.#edits++;
@@ -148,16 +211,18 @@ export class Form {
   }
 
   #keep() {
-    this.#isKept = remember("localStorage", "draft", this.draft);
+    this.#isKept = this.history.keep(this.draft);
   }
 
   async #check() {
     const edits = this.#edits;
-    /** @type {{request?: Fields, findings: Finding[], control?: HTMLElement}} */
-    const result = { findings: [] };
+    /** @type {{request?: Fields, findings: Finding[], control?: HTMLElement, rulesSource: number}} */
+    const result = { findings: [], rulesSource: 1 };
     try {
       result.request = await this.read();
-      result.findings = await check(result.request);
+      const { findings, rule_sources = 1 } = await check(result.request);
+      result.findings = findings;
+      result.rulesSource = rule_sources;
     } catch (error) {
       if (error instanceof MarkedFault) {
         result.control = error.control;
@@ -167,14 +232,17 @@ export class Form {
       }
     }
     if (edits === this.#edits) {
-      this.#report(result.findings);
+      this.#report(result.findings, result.rulesSource);
     }
     return result;
   }
 
-  /** @param {Finding[]} findings */
-  #report(findings) {
-    const others = findings.filter((each) => each.field !== "script");
+  /**
+   * @param {Finding[]} findings
+   * @param {number} rulesSource
+   */
+  #report(findings, rulesSource) {
+    const others = findings.filter((each) => !this.#editorOf(each, rulesSource));
     if (!this.#isKept) {
       const message = "The browser can't keep this over a reload. Save it as a preset.";
       others.push({ severity: "warning", message });
@@ -185,7 +253,9 @@ export class Form {
     if (items.map((item) => item.textContent).join("") !== this.#problems.textContent) {
       this.#problems.replaceChildren(...items);
     }
-    this.editor.report(findings.filter((each) => each.field === "script"));
+    for (const editor of Object.values(this.editors)) {
+      editor.report(findings.filter((each) => this.#editorOf(each, rulesSource) === editor));
+    }
     const errors = others.filter((each) => each.severity === "error");
     this.#settings.blame(errors.map((each) => each.field ?? each.message));
     this.#others.ariaInvalid = String(errors.some((each) => each.message.includes("Other fields")));

@@ -1,4 +1,4 @@
-/** Colours for a script's lines. What is valid is for the server to say. */
+/** Colours for the lines of rules and of scripts. What is valid is for the server to say. */
 
 /** @typedef {{kind: string, text: string}} Lexeme */
 
@@ -12,6 +12,23 @@ const BARE = new RegExp(
   "gsu",
 );
 
+const PATTERN = String.raw`(?<pattern>/(?:[^/\\]|\\.?)*(?:/[imsx]*)?)`;
+const ACTION = String.raw`(?<action>\b(?:ban|favor|replace|with|by|write|(?<!(?:sentence|line|paragraph)s?\s+)end)\b)`;
+const SETTING = String.raw`(?<name>[a-z][\w-]*(?=\s*[+-]?=))`;
+const RULE = new RegExp(
+  `${COMMENT}|${PHRASE}|${PATTERN}|${SETTING}|${ACTION}|[a-z_]+|${NUMBER}|(?<mark>[:;,=<>%+-])|.`,
+  "gisu",
+);
+
+/**
+ * Whether the line of rules does something itself, unlike a comment or the head of a block.
+ * @param {string} line
+ */
+export function isRule(line) {
+  const last = ruleLexemes(line).findLast(({ kind, text }) => kind !== "comment" && text.trim());
+  return last !== undefined && last.text !== ":";
+}
+
 /**
  * Whether the line ends a phase.
  * @param {string} line
@@ -22,11 +39,22 @@ export function isExit(line) {
 
 /**
  * @param {string} line
+ * @param {RegExp} syntax
  * @returns {Lexeme[]}
  */
-export function lexemesOf(line) {
-  return [...line.matchAll(/^\s*["(]/.test(line) ? QUOTED : BARE)].map((match) => ({
+function lexemesOf(line, syntax) {
+  return [...line.matchAll(syntax)].map((match) => ({
     kind: Object.entries(match.groups ?? {}).find(([, text]) => text)?.[0] ?? "",
     text: match[0],
   }));
+}
+
+/** @param {string} line */
+export function scriptLexemes(line) {
+  return lexemesOf(line, /^\s*["(]/.test(line) ? QUOTED : BARE);
+}
+
+/** @param {string} line */
+export function ruleLexemes(line) {
+  return lexemesOf(line, RULE);
 }

@@ -5,12 +5,11 @@ import { connect } from "./connect.js";
 import { attempt, byId, notify } from "./dom.js";
 import { draftOf } from "./draft.js";
 import { Form } from "./form.js";
-import { recall } from "./memory.js";
+import { recallDraft } from "./history.js";
 import { EXAMPLE, loadPreset, offerPresets } from "./presets.js";
 import { Stage } from "./stage.js";
 
 /** @import {Fields, Server} from "./api.js" */
-/** @import {Draft} from "./draft.js" */
 
 const RAW_EXAMPLE = "A short story about a lighthouse keeper.\n\n";
 
@@ -27,15 +26,14 @@ async function start() {
   const server = await connect();
   const blank = { isRaw: false, text: RAW_EXAMPLE, messages: [] };
   const example = await draftOf(await exampleFor(server), server, blank);
-  const kept = /** @type {Draft | null} */ (recall("localStorage", "draft"));
-  const form = new Form(server, { ...example, ...kept });
-  const stage = new Stage(server, form);
+  const form = new Form(server, { ...example, ...recallDraft() });
+  const stage = new Stage(form);
   offerPresets(form, server);
 
   async function generate() {
-    const request = await form.submit(stage.seed);
-    if (request) {
-      await stage.generate(request);
+    const origin = await form.submit();
+    if (origin) {
+      await stage.generate(origin);
     }
   }
 
@@ -48,7 +46,7 @@ async function start() {
   });
   byId("run-example", HTMLElement).addEventListener("click", () =>
     attempt(async () => {
-      await loadPreset(form, "Example", await exampleFor(server));
+      await loadPreset(form, "Example", await exampleFor(form.server));
       byId("go", HTMLElement).focus({ preventScroll: true });
       await generate();
     }),
@@ -67,7 +65,6 @@ async function start() {
     }
   });
 
-  byId("model", HTMLElement).textContent = server.model_alias;
   document.body.classList.add("is-ready");
 }
 

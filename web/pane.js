@@ -45,6 +45,7 @@ export class Pane {
   #title = make("h2");
   #status = make("p", { class: "status" });
   #error = make("p", { class: "failure", role: "alert" });
+  omissions = make("ul", { class: "omissions", "aria-label": "What never happened" });
   #follows = true;
   /** @type {HTMLElement | undefined} */ #parting;
 
@@ -62,6 +63,7 @@ export class Pane {
       "div",
       { class: "scroller", role: "group", tabindex: 0, "aria-describedby": "keys" },
       this.text.node,
+      this.omissions,
     );
     this.scroller.setAttribute("aria-label", "Generated text");
     this.node = make(
@@ -86,6 +88,7 @@ export class Pane {
     this.text.draw();
     this.timeline.draw(width);
     setText(this.#status, statusOf(this.run));
+    this.node.classList.toggle("has-answer", this.run.reply !== "" && !this.run.error);
     setText(this.#error, this.run.error ?? "");
     this.node.setAttribute("aria-busy", String(this.run.isRunning));
     if (this.#follows && this.run.request && !this.selected) {

@@ -2,7 +2,7 @@
 
 import { builtIn } from "./api.js";
 import { jsonOf } from "./command.js";
-import { attempt, byId, make, notify } from "./dom.js";
+import { attempt, button, byId, make } from "./dom.js";
 import { draftOf, parseFields, presetOf } from "./draft.js";
 import { acceptFiles, readText, save } from "./files.js";
 
@@ -24,17 +24,27 @@ function titleOf(name) {
  * @param {Record<string, string | undefined>} kept values for the options that it leaves open
  */
 export async function loadPreset(form, title, preset, kept = {}) {
-  const before = form.draft;
-  const draft = await draftOf(preset, form.server, before.prompt);
+  const draft = await draftOf(preset, form.server, form.draft.prompt);
   for (const [name, value] of Object.entries(kept)) {
     if (value) {
       draft.values[name] ??= value;
     }
   }
-  if (JSON.stringify(draft) !== JSON.stringify(before)) {
-    form.show(draft);
-    notify(`Loaded “${title}”.`, { undo: () => form.show(before) });
-  }
+  form.replace(draft, title);
+}
+
+/** @param {Form} form */
+function listEarlierDrafts(form) {
+  const items = form.history.earlier().map(({ time, draft }) => {
+    const { prompt, rules, script, strings } = draft;
+    const asked = prompt.isRaw ? prompt.text : prompt.messages.at(-1)?.content;
+    const title = `Draft of ${new Date(time).toLocaleString()}`;
+    const item = button(title, () => form.replace(draft, title));
+    const gist = [rules, script, strings.text, asked].filter(Boolean).join(" · ");
+    item.append(make("span", { class: "hint" }, gist.slice(0, 100)));
+    return item;
+  });
+  byId("earlier-drafts", HTMLElement).replaceChildren(...items);
 }
 
 /**
@@ -59,6 +69,10 @@ export function offerPresets(form, server) {
     return item;
   });
   menu.prepend(...items);
+  menu.addEventListener(
+    "beforetoggle",
+    (event) => event.newState === "open" && listEarlierDrafts(form),
+  );
   menu.addEventListener("click", () => menu.hidePopover());
 
   acceptFiles(byId("preset-open", HTMLElement), form.node, async (file) => {

@@ -1,6 +1,6 @@
 /** The prompt: a chat's messages, or raw text. */
 
-import { button, byId, changed, make } from "./dom.js";
+import { button, byId, changed, make, notify } from "./dom.js";
 
 /** @import {Message, Prompt} from "./draft.js" */
 
@@ -8,6 +8,9 @@ const ROLES = ["system", "user", "assistant"];
 
 export class PromptView {
   /** @type {Prompt} */ #prompt = { isRaw: false, text: "", messages: [] };
+
+  /** @type {{message: Message, start: unknown} | undefined} the last reply, and its prefill */
+  #replied;
 
   #node = byId("prompt", HTMLElement);
   #list = byId("messages", HTMLElement);
@@ -39,14 +42,35 @@ export class PromptView {
     this.#list.replaceChildren(...prompt.messages.map((each, index) => this.#rowOf(each, index)));
   }
 
+  /** Whether there is something to answer. If not, the cursor goes there. */
+  isReady() {
+    const { role, content } = this.#prompt.messages.at(-1) ?? {};
+    const isBlank = role === "user" && typeof content === "string" && content.trim() === "";
+    if (isBlank && !this.#prompt.isRaw) {
+      this.#list.lastElementChild?.querySelector("textarea")?.focus();
+      notify("The last message is empty. Write it, or remove it.", { isError: true });
+      return false;
+    }
+    return true;
+  }
+
   /** @param {string} answer */
   reply(answer) {
     this.#prompt.isRaw = false;
+    // After the answer of another run, this one takes its place.
+    const [before, end] = this.#prompt.messages.slice(-2);
+    if (before === this.#replied?.message && end?.role === "user" && end.content === "") {
+      this.#prompt.messages.splice(-2, 2, { role: "assistant", content: this.#replied?.start });
+    }
     // A last message of the assistant's is one that the answer goes on with.
     const last = this.#prompt.messages.at(-1);
     const start = last?.role === "assistant" ? this.#prompt.messages.pop()?.content : "";
-    const content = `${typeof start === "string" ? start : ""}${answer}`;
-    this.#add({ role: "assistant", content }, { role: "user", content: "" });
+    const message = {
+      role: "assistant",
+      content: `${typeof start === "string" ? start : ""}${answer}`,
+    };
+    this.#replied = { message, start };
+    this.#add(message, { role: "user", content: "" });
   }
 
   /** @param {Message[]} messages */

@@ -1,13 +1,14 @@
 /** One generation as its trace tells it. docs/reference/trace.md has the events. */
 
-/** @import {Chunk, Fields} from "./api.js" */
+/** @import {Chunk, Fields, Server} from "./api.js" */
 
 /** @typedef {{id: number, text: string}} Piece */
 /** @typedef {Piece & {logprob: number | null}} Choice */
 /** @typedef {Piece & {by: string}} Guess */
+/** @typedef {{line: number, source?: number, script?: number}} Place */
 
 /**
- * @typedef {Piece & {by: string, delta: number | null, line?: number, script?: number,
+ * @typedef {Piece & Partial<Place> & {by: string, delta: number | null,
  *   count?: number, divisor?: number, length?: number}} Adjustment
  */
 
@@ -15,16 +16,17 @@
  * @typedef {Piece & {event: "token", pos: number, phase: number, params: Record<string, number>,
  *   adjust: Adjustment[], base?: Record<string, number>, bytes?: number[], top?: Choice[],
  *   logprob?: number | null, forced?: number, reasoning?: boolean, grammar?: boolean,
- *   written?: {line: number}, allowlist?: number, finish?: string}} TokenEvent
+ *   written?: Place, rules?: (Place & {params: string[]})[], allowlist?: number, finish?: string,
+ *   deltas?: (Place & {param: string, delta: number})[]}} TokenEvent
  */
 
 /**
  * @typedef {{event: "rewind", pos: number, by: string, match?: string, pattern?: string,
- *   applied?: boolean}} Rewind
+ *   rules?: Place[], action?: string, with?: string, applied?: boolean}} Rewind
  */
 
 /**
- * @typedef {TokenEvent | Rewind | {event: "phase", pos: number, phase: number, line: number}
+ * @typedef {TokenEvent | Rewind | Place & {event: "phase", pos: number, phase: number}
  *   | {event: "draft", pos: number, tokens: Guess[]}} TraceEvent
  */
 
@@ -32,6 +34,7 @@
  * @typedef {object} Token
  * @property {TokenEvent} event
  * @property {number} index among all the run's tokens, rewound ones included
+ * @property {Token} [previous] the one that it followed
  * @property {string} text the characters that it finishes
  * @property {number[]} open the bytes of one that it leaves unfinished
  * @property {boolean} startsPhase
@@ -43,6 +46,15 @@
  */
 
 /** @typedef {{rewind: Rewind, taken: Token[]}} Retreat */
+
+/**
+ * What a run was made from.
+ * @typedef {object} Origin
+ * @property {Fields} request
+ * @property {Server} server as it was then
+ * @property {number} rulesSource which text of rules the request's is; the server's come first
+ * @property {string} [lead] in a branch, the start of the answer, which the prompt holds
+ */
 
 /** A script's bias from here up is taken to force its token, as `reins check` takes it. */
 const FORCING_BIAS = 100;
@@ -66,16 +78,18 @@ function decode(event, before) {
 }
 
 /** @param {TokenEvent} event */
-function forcerOf({ id, forced, written, adjust }) {
-  if (written) {
-    return `the rule on line ${written.line}`;
-  }
+function forcerOf({ id, forced, adjust }) {
   if (forced === id) {
     return "the reasoning budget";
   }
   const biases = adjust.filter((each) => each.id === id && each.by === "script");
   const total = biases.reduce((sum, each) => sum + (each.delta ?? 0), 0);
   return total >= FORCING_BIAS ? "the script" : undefined;
+}
+
+/** @param {unknown} text */
+function splitLines(text) {
+  return typeof text === "string" ? text.split("\n") : [];
 }
 
 export class Run {
@@ -85,23 +99,29 @@ export class Run {
   /** @type {Retreat[]} */ retreats = [];
   /** @type {(Token | Retreat)[]} both of those, as they happened */ steps = [];
 
-  reply = "";
+  /** @type {Map<number, {pos: number, line: number}>} by phase */ phaseStarts = new Map();
+
   isRunning = true;
   /** @type {string | undefined} */ finish;
   /** @type {string | undefined} */ error;
   /** @type {Chunk["timings"]} */ timings;
   /** @type {Chunk["prompt_progress"]} */ progress;
 
-  /** @type {Map<number, number>} */ #phaseLines = new Map();
   /** @type {Guess[]} those still to be verified, the next one first */ #guesses = [];
 
   /**
    * @param {string} title may be empty
-   * @param {Fields} [request] none for a trace from a file
+   * @param {Origin} [origin] none for a trace from a file
    */
-  constructor(title, request) {
+  constructor(title, origin) {
     this.title = title;
-    this.request = request;
+    this.origin = origin;
+    this.request = origin?.request;
+    this.reply = origin?.lead ?? "";
+    this.lines = {
+      rules: splitLines(this.request?.rules),
+      script: splitLines(this.request?.script),
+    };
   }
 
   /** @param {TraceEvent} event */
@@ -111,8 +131,8 @@ export class Run {
       this.#push(event);
     } else if (event.event === "rewind") {
       this.#rewind(event);
-    } else if (event.event === "phase") {
-      this.#phaseLines.set(event.phase, event.line);
+    } else if (event.event === "phase" && !event.script) {
+      this.phaseStarts.set(event.phase, event);
     } else if (event.event === "draft") {
       this.#guesses = [...event.tokens];
     }
@@ -140,9 +160,10 @@ export class Run {
     const token = {
       event,
       index: this.tokens.length,
+      previous: last,
       ...decode(event, last?.open ?? []),
       startsPhase,
-      phaseLine: startsPhase ? this.#phaseLines.get(event.phase) : last?.phaseLine,
+      phaseLine: startsPhase ? this.phaseStarts.get(event.phase)?.line : last?.phaseLine,
       forcedBy: forcerOf(event),
       draftedBy: isMiss || guess?.by === "forced" ? undefined : guess?.by,
       wrongGuess: isMiss ? guess : undefined,
@@ -162,6 +183,11 @@ export class Run {
     const taken =
       rewind.applied === false ? this.kept.slice(rewind.pos) : this.kept.splice(rewind.pos);
     this.#guesses = [];
+    for (const [phase, { pos }] of this.phaseStarts) {
+      if (pos > rewind.pos && rewind.applied !== false) {
+        this.phaseStarts.delete(phase);
+      }
+    }
     if (taken.length > 0) {
       taken.forEach((token) => (token.rewind = rewind));
       this.retreats.push({ rewind, taken });

@@ -6,7 +6,7 @@ import { byId, make, setText } from "./dom.js";
 /** @typedef {HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement} Control */
 
 /** These have editors of their own, or go among the other fields. */
-const EDITED_APART = ["script", "extra_scripts", "banned_strings", "banned_regex"];
+const EDITED_APART = ["rules", "script", "extra_scripts", "banned_strings", "banned_regex"];
 
 /** These stand beside the Generate button. */
 const AT_HAND = ["seed", "max_tokens"];
@@ -16,19 +16,13 @@ const AT_HAND = ["seed", "max_tokens"];
  * @returns {Control}
  */
 function controlOf(option) {
-  const { name, type, choices = ["on", "off"], given } = option;
+  const { name, type, choices = ["on", "off"] } = option;
   const common = { id: `set-${name}`, "aria-describedby": `help-${name}` };
   if (type === "switch" || type === "choice") {
-    const fallback = make("option", { value: "" }, `${option.default} (default)`);
+    const fallback = make("option", { value: "" });
     return make("select", common, fallback, ...choices.map((each) => make("option", {}, each)));
   }
-  const unsaid = given ? "set by the server" : type === "list" ? "one a line" : "";
-  const typed = {
-    ...common,
-    placeholder: option.default ?? unsaid,
-    spellcheck: "false",
-    autocapitalize: "off",
-  };
+  const typed = { ...common, spellcheck: "false", autocapitalize: "off" };
   return type === "text" || type === "list"
     ? make("textarea", { ...typed, rows: 1 })
     : make("input", typed);
@@ -50,6 +44,19 @@ export class SettingsView {
       event.stopPropagation();
       this.#filter(filter.value);
     });
+  }
+
+  /** @param {Server} server */
+  showDefaults({ options }) {
+    for (const { name, type, given, default: value } of options) {
+      const control = this.#controls.get(name);
+      if (control instanceof HTMLSelectElement) {
+        control.options[0]?.replaceChildren(`${value} (default)`);
+      } else if (control) {
+        control.placeholder =
+          value ?? (given ? "set by the server" : type === "list" ? "one a line" : "");
+      }
+    }
   }
 
   /** @param {Record<string, string>} values which the user's edits then change */

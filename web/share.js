@@ -1,15 +1,14 @@
-/** The dialog that gives a run as a command, as a request, or as a trace file. */
+/** The dialog that gives a run as its text, as a command, as a request, or as a trace file. */
 
 import { routeOf } from "./api.js";
 import { commandOf, jsonOf } from "./command.js";
-import { byId, setText } from "./dom.js";
+import { byId, notify, setText } from "./dom.js";
 import { saveTrace } from "./trace_file.js";
 
-/** @import {Server} from "./api.js" */
 /** @import {Run} from "./run.js" */
 
 /**
- * @param {"command" | "request"} kind
+ * @param {"answer" | "command" | "request"} kind
  * @param {string} text
  * @param {string} note
  */
@@ -30,13 +29,11 @@ function offer(kind, text, note) {
   };
 }
 
-/**
- * @param {Run} run
- * @param {Server} server
- */
-export function share(run, server) {
-  const { request } = run;
-  if (request) {
+/** @param {Run} run */
+export function share(run) {
+  if (run.origin) {
+    const { request, server } = run.origin;
+    offer("answer", run.reply, "");
     const { command, unknown } = commandOf(request, server);
     const lacks = `The server has its own ${unknown.join(", ")}. Add the flags that set them there.`;
     offer("command", command, unknown.length > 0 ? lacks : "");
@@ -44,5 +41,16 @@ export function share(run, server) {
     setText(byId("share-status", HTMLElement), "");
     byId("save-trace", HTMLElement).onclick = () => saveTrace(run);
     byId("share", HTMLDialogElement).showModal();
+  }
+}
+
+/** @param {Run} run */
+export async function copyAnswer(run) {
+  try {
+    await navigator.clipboard.writeText(run.reply);
+    notify("Copied the answer.");
+  } catch {
+    share(run);
+    byId("copy-answer", HTMLElement).click();
   }
 }

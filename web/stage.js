@@ -1,18 +1,19 @@
 /** The output side: the latest run, the one pinned beside it, and the details of a token. */
 
 import { generate } from "./api.js";
+import { branchOf } from "./branch.js";
 import { Details } from "./details.js";
 import { announce, button, byId, make, messageOf, setText } from "./dom.js";
 import { acceptFiles } from "./files.js";
+import { Links } from "./links.js";
 import { Pane, statusOf } from "./pane.js";
 import { Run, sharedStart } from "./run.js";
-import { share } from "./share.js";
+import { copyAnswer, share } from "./share.js";
 import { readTrace } from "./trace_file.js";
 import { counted } from "./words.js";
 
-/** @import {Fields, Server} from "./api.js" */
 /** @import {Form} from "./form.js" */
-/** @import {Token} from "./run.js" */
+/** @import {Origin, Piece, Token} from "./run.js" */
 /** @typedef {{pane: Pane, token: Token}} Spot */
 
 const RULES = [
@@ -29,6 +30,9 @@ const RULES = [
  * @param {number} shared
  */
 function comparisonOf(a, b, shared) {
+  if (a.origin?.lead !== b.origin?.lead) {
+    return "Grey text is where a run was told to go on from.";
+  }
   const seeds =
     a.request && b.request && a.request.seed !== b.request.seed ? " Their seeds differ." : "";
   if (shared < Math.min(a.kept.length, b.kept.length)) {
@@ -53,15 +57,12 @@ export class Stage {
   /** @type {Map<Run, AbortController>} the runs still being filled */ #open = new Map();
   #isDrawDue = false;
 
-  /**
-   * @param {Server} server
-   * @param {Form} form
-   */
-  constructor(server, form) {
-    this.server = server;
+  /** @param {Form} form */
+  constructor(form) {
     this.form = form;
-    this.details = new Details(byId("details", HTMLElement), server, (line) =>
-      form.editor.goTo(line),
+    this.links = new Links(form.editors);
+    this.details = new Details(byId("details", HTMLElement), this.links, (...from) =>
+      this.#branch(...from),
     );
     acceptFiles(byId("open-trace", HTMLElement), this.#node, (file) => this.#read(file));
     const showsRewinds = byId("show-rewinds", HTMLInputElement);
@@ -93,24 +94,39 @@ export class Stage {
     }
   }
 
-  /** @param {Fields} request */
-  async generate(request) {
-    const run = new Run("", request);
-    this.#arrange(this.#pinned, this.#paneOf(run));
+  /** @param {Origin} origin */
+  async generate(origin) {
+    const pane = this.#paneOf(new Run("", origin));
+    this.#arrange(this.#pinned, pane);
     this.#node.scrollIntoView({ block: "nearest" });
-    await this.#stream(run, request);
+    await this.#stream(pane);
   }
 
   /**
-   * @param {Run} run
-   * @param {Fields} request
+   * @param {Run} run which is pinned beside its branch
+   * @param {Token} token
+   * @param {Piece} choice
    */
-  async #stream(run, request) {
+  async #branch(run, token, choice) {
+    const { origin } = run;
+    if (origin) {
+      const { request, answer } = branchOf(origin.request, token, choice);
+      const lead = (origin.lead ?? "") + answer;
+      const pane = this.#paneOf(new Run("Branch", { ...origin, request, lead }));
+      this.#arrange(run === this.#pinned?.run ? this.#pinned : this.#latest, pane);
+      pane.scroller.focus();
+      await this.#stream(pane);
+    }
+  }
+
+  /** @param {Pane} pane */
+  async #stream({ run, omissions }) {
     await this.#fill(run, async (signal) => {
-      for await (const chunk of generate(request, signal)) {
+      for await (const chunk of generate(run.request ?? {}, signal)) {
         run.take(chunk);
         this.#drawSoon();
       }
+      omissions.append(...(run.error ? [] : this.links.omissions(run)));
     });
   }
 
@@ -122,6 +138,7 @@ export class Stage {
         // Only now, so that the wrong file doesn't cost the run on the stage.
         if (this.#latest?.run !== run && !signal.aborted) {
           this.#arrange(this.#pinned, this.#paneOf(run));
+          this.#node.scrollIntoView({ block: "nearest" });
         }
         this.#drawSoon();
         return !signal.aborted;
@@ -155,7 +172,6 @@ export class Stage {
 
   /** @param {Run} run */
   #paneOf(run) {
-    const { request } = run;
     const actions = make("div", { class: "actions" });
     const pane = new Pane(
       run,
@@ -168,12 +184,23 @@ export class Stage {
       },
       actions,
     );
-    /** @type {(label: string, kind: string, title: string, action: () => unknown) => void} */
+    this.#offerActions(pane, actions);
+    return pane;
+  }
+
+  /**
+   * @param {Pane} pane
+   * @param {HTMLElement} actions
+   */
+  #offerActions(pane, actions) {
+    const { run } = pane;
+    const { origin, request } = run;
+    /** @type {(label: string, kind: string, title: string, action: () => unknown) => HTMLElement} */
     const add = (label, kind, title, action) =>
-      actions.append(button(label, action, { class: kind, title }));
-    if (request && RULES.some((name) => name in request)) {
-      add("Compare without rules", "alone", "The same seed, without the script and the bans", () =>
-        this.#compareWithoutRules(pane, request),
+      actions.appendChild(button(label, action, { class: kind, title }));
+    if (origin && RULES.some((name) => name in origin.request)) {
+      add("Compare without rules", "alone", "The same seed, without rules, script and bans", () =>
+        this.#compareWithoutRules(pane, origin),
       );
     }
     add("Pin", "alone", "Keep this run, and put the next one beside it, with the same seed", () => {
@@ -181,33 +208,34 @@ export class Stage {
       pane.scroller.focus();
     });
     if (request && "messages" in request) {
-      add("Reply", "alone", "Add this answer to the chat", () => this.form.prompt.reply(run.reply));
+      const replier = add("Reply", "answered", "Add this answer to the chat", () => {
+        replier.remove();
+        this.form.prompt.reply(run.reply);
+      });
     }
     if (request) {
-      add("Copy…", "", "As a command, as request JSON, or as a trace", () =>
-        share(run, this.server),
-      );
+      add("Copy answer", "answered", "The text that stands, and no more", () => copyAnswer(run));
+      add("Copy…", "", "As a command, as request JSON, or as a trace", () => share(run));
     }
     add("Close", "paired", "End the comparison", () => {
       const other = pane === this.#pinned ? this.#latest : this.#pinned;
       this.#arrange(undefined, other ?? pane);
       this.#latest?.scroller.focus();
     });
-    return pane;
   }
 
   /**
    * @param {Pane} pane
-   * @param {Fields} request
+   * @param {Origin} origin
    */
-  async #compareWithoutRules(pane, request) {
-    const plain = Object.fromEntries(
-      Object.entries(request).filter(([name]) => !RULES.includes(name)),
+  async #compareWithoutRules(pane, origin) {
+    const request = Object.fromEntries(
+      Object.entries(origin.request).filter(([name]) => !RULES.includes(name)),
     );
-    const run = new Run("Without rules", plain);
-    this.#arrange(this.#paneOf(run), pane);
-    this.#pinned?.scroller.focus();
-    await this.#stream(run, plain);
+    const plain = this.#paneOf(new Run("Without rules", { ...origin, request }));
+    this.#arrange(plain, pane);
+    plain.scroller.focus();
+    await this.#stream(plain);
   }
 
   /**
@@ -251,7 +279,7 @@ export class Stage {
     const panes = [this.#pinned, this.#latest].filter((pane) => pane !== undefined);
     const [a, b] = panes.map((pane) => pane.run);
     const lengths = panes.map((pane) => pane.run.kept.length);
-    const shared = a && b ? sharedStart(a, b) : Infinity;
+    const shared = a && b && a.origin?.lead === b.origin?.lead ? sharedStart(a, b) : Infinity;
     for (const pane of panes) {
       const role = pane === this.#pinned ? "Pinned run" : this.#pinned ? "Latest run" : "Output";
       pane.draw(Math.max(...lengths), role);
@@ -297,7 +325,6 @@ export class Stage {
     } else {
       this.details.node.replaceChildren();
     }
-    const lines = spot?.token.event.adjust.flatMap((each) => each.line ?? []) ?? [];
-    this.form.editor.light(spot?.pane.run.request?.script, lines);
+    this.links.light(spot?.pane.run, spot?.token);
   }
 }

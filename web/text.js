@@ -1,7 +1,7 @@
 /** A run's text, a span for each token. It only ever adds what is new. */
 
 import { make } from "./dom.js";
-import { causeOf, phaseClass, visible } from "./words.js";
+import { causeOf, isTag, phaseClass, visible } from "./words.js";
 
 /** @import {Retreat, Run, Token} from "./run.js" */
 
@@ -22,6 +22,10 @@ export class TextView {
   constructor(run) {
     this.run = run;
     this.node.classList.toggle("phased", Boolean(run.request?.script));
+    if (run.origin?.lead) {
+      const lead = make("span", { class: "lead" }, visible(run.origin.lead));
+      this.#block = this.node.appendChild(make("div", { dir: "auto" }, lead));
+    }
   }
 
   draw() {
@@ -68,7 +72,8 @@ export class TextView {
       token.forcedBy && "forced",
       token.draftedBy && "drafted",
       event.reasoning && "reasoning",
-      /^<[^\s<>]+>$/.test(text) && "tag",
+      event.written && "written",
+      isTag(text) && "tag",
       text.startsWith("\n") && "break",
     ];
     const span = make(
@@ -99,7 +104,8 @@ export class TextView {
       return;
     }
     const cause = causeOf(rewind);
-    const note = make("span", { class: "cause", title: cause }, cause);
+    const kind = rewind.by === "rule" ? "by-rule" : rewind.by === "loop" ? "by-loop" : "";
+    const note = make("span", { class: `cause ${kind}`, title: cause }, cause);
     this.#tokens.set(note, /** @type {Token} */ (taken[0]));
     if (rewind.applied === false) {
       spans.forEach((span) => span.classList.add("objected"));
@@ -107,7 +113,7 @@ export class TextView {
       return;
     }
     // All from the first span on goes on one line, so that the text that stands keeps its shape.
-    const struck = make("del");
+    const struck = make("del", { class: kind });
     spans[0].before(struck);
     while (struck.nextSibling) {
       struck.append(struck.nextSibling);

@@ -8,6 +8,8 @@ import { phaseClass, probability, short, summaryOf } from "./words.js";
 /** A plot is this high, and as wide as there are positions. CSS stretches it. */
 const HEIGHT = 100;
 const BARS_MAX = 400;
+/** With more lanes, each is drawn lower. */
+const ROOMY_LANES_MAX = 5;
 
 /**
  * The stretches of positions over which a value stays the same.
@@ -135,8 +137,7 @@ export class Timeline {
   node = make(
     "div",
     { class: "timeline", role: "slider", tabindex: 0, "aria-label": "Timeline", hidden: true },
-    this.#lanes,
-    this.track,
+    make("div", { class: "plots" }, this.#lanes, this.track),
   );
 
   /** @type {Map<string, number | undefined>} the settings that change */ #bases = new Map();
@@ -164,6 +165,7 @@ export class Timeline {
       ...[...this.#bases].map(([name, base]) => settingLane(kept, name, base)),
       ...(kept[0]?.event.logprob === undefined ? [] : [probabilityLane(kept)]),
     ];
+    this.#lanes.classList.toggle("many", lanes.length > ROOMY_LANES_MAX);
     this.#readouts = lanes.map((lane) => ({ lane, node: make("span", { class: "readout" }) }));
     const frame = { viewBox: `0 0 ${this.#width} ${HEIGHT}`, preserveAspectRatio: "none" };
     this.#lanes.replaceChildren(

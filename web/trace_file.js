@@ -23,10 +23,14 @@ const numberOrNull = (value) => value === null || number(value);
 const listOf = (test) => (value) => Array.isArray(value) && value.every(test);
 
 /** @type {(members: Record<string, Test>) => Test} */
-const pieces = (members) => {
-  const tests = Object.entries({ id: count, text, ...members });
-  return listOf((value) => isObject(value) && tests.every(([name, test]) => test(value[name])));
+const object = (members) => {
+  const tests = Object.entries(members);
+  return (value) => isObject(value) && tests.every(([name, test]) => test(value[name]));
 };
+/** @type {(members: Record<string, Test>) => Test} */
+const pieces = (members) => listOf(object({ id: count, text, ...members }));
+/** @type {(members: Record<string, Test>) => Test} */
+const places = (members) => maybe(listOf(object({ line: count, ...members })));
 
 /** What the page relies on in each event. It passes over other events and fields. */
 const SHAPES = new Map(
@@ -39,10 +43,19 @@ const SHAPES = new Map(
       base: maybe(numbers),
       bytes: maybe(listOf(count)),
       adjust: pieces({ by: text, delta: numberOrNull, divisor: maybe(number) }),
+      written: maybe(object({ line: count })),
+      rules: places({ params: listOf(text) }),
+      deltas: places({ param: text, delta: number }),
       logprob: maybe(numberOrNull),
       top: maybe(pieces({ logprob: numberOrNull })),
     },
-    rewind: { by: text, match: maybe(text), pattern: maybe(text) },
+    rewind: {
+      by: text,
+      match: maybe(text),
+      pattern: maybe(text),
+      with: maybe(text),
+      rules: places({}),
+    },
     phase: { phase: count, line: count },
     draft: { tokens: pieces({ by: text }) },
   }).map(([event, members]) => [event, Object.entries({ pos: count, ...members })]),

@@ -20,6 +20,11 @@ export function visible(text) {
   });
 }
 
+/** @param {string} text of a token */
+export function isTag(text) {
+  return /^<[^\s<>]+>$/.test(text);
+}
+
 /**
  * On one line, and with its white space showing.
  * @param {string} text
@@ -68,12 +73,22 @@ const CAUSES = new Map([
 ]);
 
 /** @param {Rewind} rewind */
-export function causeOf({ by, match, pattern }) {
-  const cause =
-    pattern === undefined
-      ? `${CAUSES.get(by) ?? by}${match === undefined ? "" : ` “${match}”`}`
-      : `pattern ${pattern}`;
-  return visible(cause).replaceAll("\n", "\\n");
+function reasonOf({ by, match, pattern, action, with: text = "" }) {
+  if (action === "replace") {
+    return text ? `replaced with “${text}”` : "removed";
+  }
+  if (action) {
+    return action === "write" ? `writes “${text}”` : action === "end" ? "ends here" : "drawn again";
+  }
+  return pattern === undefined
+    ? `${CAUSES.get(by) ?? by}${match === undefined ? "" : ` “${match}”`}`
+    : `pattern ${pattern}`;
+}
+
+/** @param {Rewind} rewind */
+export function causeOf(rewind) {
+  const rule = rewind.rules?.[0] ? `rule ${rewind.rules[0].line}: ` : "";
+  return visible(rule + reasonOf(rewind)).replaceAll("\n", "\\n");
 }
 
 /**
@@ -84,6 +99,7 @@ export function traitsOf({ event, rewind, forcedBy, draftedBy }) {
   return [
     rewind && `${rewind.applied === false ? "would be rewound" : "rewound"}: ${causeOf(rewind)}`,
     forcedBy && `forced by ${forcedBy}`,
+    event.written && `written by rule ${event.written.line}`,
     draftedBy && `drafted by ${draftedBy}`,
     event.reasoning && "reasoning",
     event.grammar && "under a grammar",

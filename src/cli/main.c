@@ -15,7 +15,7 @@ const command commands[] = {
      command_check},
     {"explain", COMMAND_EXPLAIN, NULL, "show what the controls would do to a given text",
      command_explain},
-    {"serve", COMMAND_SERVE, NULL, "answer llama-server's and OpenAI's clients over HTTP",
+    {"serve", COMMAND_SERVE, NULL, "serve a model to chat front ends, agents and the playground",
      command_serve},
     {"phrases", COMMAND_PHRASES, "FILE...", "list the phrases that a model overuses in saved chats",
      command_phrases},
@@ -69,7 +69,7 @@ static void print_usage(FILE *to) {
     for (const command *each = commands; each->name; each++) {
         (void)fprintf(to, "  %-12s%s\n", each->name, each->summary);
     }
-    (void)fputs("\n`reins COMMAND --help` lists a command's options.\n", to);
+    (void)fputs("\n`reins help COMMAND` has its examples and options.\n", to);
 }
 
 static void print_version(void) {
@@ -109,7 +109,7 @@ static reins_status perform(invocation *call, char **arguments, reins_error *err
         const command *asked = call->command;
         printf("Usage: reins %s%s%s%s\n  %s\n", asked->name, asked->bit ? " [options]" : "",
                asked->operands ? " " : "", asked->operands ? asked->operands : "", asked->summary);
-        help_print_options(asked->bit);
+        help_print(primer_of(asked->name), asked->bit);
     } else if (options_on(call->options, OPT_version)) {
         print_version();
     } else {
@@ -140,25 +140,31 @@ static int exit_status_of(const command *chosen, char **arguments) {
     return status == REINS_OK ? 0 : status == REINS_ERROR_INPUT ? EXIT_BAD_INPUT : EXIT_FAILED;
 }
 
+static bool asks_for_help(const char *word) {
+    return !strcmp(word, "help") || !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
 int main(int argc, char **argv) {
     reserve_standard_streams();
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_BAD_INPUT;
     }
-    for (const command *each = commands; each->name; each++) {
-        if (strcmp(argv[1], each->name) == 0) {
-            return exit_status_of(each, argv + 2);
-        }
-    }
-    if (strcmp(argv[1], "--version") == 0) {
-        print_version();
-        return 0;
-    }
-    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+    bool wants_help = asks_for_help(argv[1]);
+    if (wants_help && (argc == 2 || argv[2][0] == '-' || asks_for_help(argv[2]))) {
         print_usage(stdout);
         return 0;
     }
-    report("error: unknown command \"%.80s\"; see `reins --help`", argv[1]);
+    const char *name = argv[wants_help ? 2 : 1];
+    for (const command *each = commands; each->name; each++) {
+        if (strcmp(name, each->name) == 0) {
+            return exit_status_of(each, wants_help ? (char *[]){"--help", NULL} : argv + 2);
+        }
+    }
+    if (strcmp(name, "--version") == 0) {
+        print_version();
+        return 0;
+    }
+    report("error: unknown command \"%.80s\"; see `reins --help`", name);
     return EXIT_BAD_INPUT;
 }

@@ -50,7 +50,9 @@ static reins_status find_model(const invocation *call, buffer *path, reins_error
     }
     name = name ? name : session_default_model();
     if (!name) {
-        return error_input(error, "no model: give one with -m or REINS_MODEL, or run `make model`");
+        return error_input(error,
+                           "no model: give one with -m FILE, -m OWNER/REPO or REINS_MODEL; in a "
+                           "checkout, `make model` gets a small one");
     }
     if (is_on_hub(name)) {
         return fetch(call, name, path, error);

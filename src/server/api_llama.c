@@ -5,8 +5,6 @@
 #include "server/settings.h"
 #include "server/stats_json.h"
 
-#define LLAMA_FIELDS COMPLETION_FIELDS "prompt return_tokens response_fields t_max_predict_ms "
-
 typedef struct {
     bool shows_tokens;
     json_t *kept_fields; /* NULL, or the only ones that the reply is to have */

@@ -7,12 +7,6 @@
 #include "server/routes.h"
 #include "server/stats_json.h"
 
-#define OPENAI_FIELDS COMPLETION_FIELDS "stream_options logprobs user "
-#define CHAT_FIELDS                                                                                \
-    OPENAI_FIELDS "top_logprobs messages tools tool_choice response_format reasoning_effort "      \
-                  "add_generation_prompt continue_final_message "
-#define TEXT_FIELDS OPENAI_FIELDS "top_logprobs prompt echo best_of suffix "
-
 /* ---- What both have ---- */
 
 typedef struct {

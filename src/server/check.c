@@ -6,6 +6,8 @@
 #include "server/completion.h"
 #include "server/routes.h"
 
+#include <stdio.h>
+
 typedef struct {
     json_t *all;
     const char *field;   /* that a finding with a place is in */
@@ -54,6 +56,18 @@ static void check_grammar(finding_list *found, const completion *asked) {
     plan_free(&made);
 }
 
+static void note_ignored_fields(finding_list *found, const json_t *names) {
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        slice name = string_of(json_array_get(names, i));
+        const char *meant = option_suggest_for(name, IN_REQUESTS);
+        reins_error warning = {0};
+        (void)snprintf(warning.message, sizeof warning.message,
+                       "the field \"%.*s\" is ignored%s%s%s", EXCERPT(name.bytes, name.size),
+                       meant ? "; did you mean \"" : "", meant ? meant : "", meant ? "\"?" : "");
+        note_finding(found, &warning);
+    }
+}
+
 /* A plan stops at its first error, which comes first here too. The other findings follow: every
  * faulty line of a script, the likely mistakes, and the grammar's error. */
 static json_t *findings_of(const completion *asked, const reins_error *error) {
@@ -74,7 +88,10 @@ static json_t *findings_of(const completion *asked, const reins_error *error) {
     } else if (made->step == STEP_PREFILL) {
         note_finding(&found, error);
     }
-    return json_pack("{sb so}", "ok", !found.has_error, "findings", found.all);
+    note_ignored_fields(&found, asked->http->ignored_fields);
+    size_t sources = string_list_count(&asked->options->texts[OPT_rules]);
+    return json_pack("{sb so so*}", "ok", !found.has_error, "findings", found.all, "rule_sources",
+                     sources > 1 ? json_integer((json_int_t)sources) : NULL);
 }
 
 /* Sets the format of the route that the query names, else of the one that the fields suggest. A
@@ -101,7 +118,7 @@ static reins_status choose_format(completion *asked, reins_error *error) {
 }
 
 static reins_status plan_options(completion *asked, reins_error *error) {
-    TRY(http_request_options(asked->http, COMPLETION_FIELDS "prompt messages ", &asked->options,
+    TRY(http_request_options(asked->http, CHAT_FIELDS TEXT_FIELDS LLAMA_FIELDS, &asked->options,
                              error));
     plan_request request = {.options = asked->options};
     return http_request_plan(asked->http, &asked->plan, &request, error);
@@ -110,11 +127,14 @@ static reins_status plan_options(completion *asked, reins_error *error) {
 reins_status route_check(http_request *self, reins_error *error) {
     completion asked = {.http = self};
     TRY(choose_format(&asked, error));
+    self->ignored_fields = json_array();
     reins_status status =
         asked.format ? completion_plan(&asked, error) : plan_options(&asked, error);
     if (asked.options && status != REINS_ERROR_MEMORY) {
         status = http_request_send(self, findings_of(&asked, error), error);
     }
     completion_free(&asked);
+    json_decref(self->ignored_fields);
+    self->ignored_fields = NULL;
     return status;
 }

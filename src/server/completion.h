@@ -13,6 +13,14 @@ enum { CHOICES_MAX = 128 };
 #define COMPLETION_FIELDS                                                                          \
     " model stream trace return_progress n n_cmpl id_slot lora genkey timings_per_token "
 
+/* With those of one route. A check that names no route takes all of these. */
+#define OPENAI_FIELDS COMPLETION_FIELDS "stream_options logprobs user "
+#define CHAT_FIELDS                                                                                \
+    OPENAI_FIELDS "top_logprobs messages tools tool_choice response_format reasoning_effort "      \
+                  "add_generation_prompt continue_final_message "
+#define TEXT_FIELDS OPENAI_FIELDS "top_logprobs prompt echo best_of suffix "
+#define LLAMA_FIELDS COMPLETION_FIELDS "prompt return_tokens response_fields t_max_predict_ms "
+
 /* One generation's output. */
 struct choice_output {
     int32_t index;

@@ -4,6 +4,7 @@
 
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <time.h>
 
 struct connection {
     connection *older, *newer;
@@ -53,6 +54,7 @@ static void make_room(connection_pool *self, int32_t most) {
         unlist(self, closed);
         closed->is_closing = true;
         self->open--;
+        self->closing++;
         shutdown(closed->descriptor, SHUT_RDWR);
     }
 }
@@ -65,7 +67,12 @@ connection *connections_add(connection_pool *self, int descriptor) {
         make_room(self, self->most - 1);
         self->open++;
         list_as_newest(self, added);
+        bool is_behind = self->closing > CLOSING_CONNECTIONS_MAX / 4;
         pthread_mutex_unlock(&self->lock);
+        if (is_behind) {
+            /* Accepting outruns the closing threads, and past the limit it would reset clients. */
+            (void)nanosleep(&(struct timespec){.tv_nsec = 20L * 1000 * 1000}, NULL);
+        }
     }
     return added;
 }
@@ -75,6 +82,7 @@ void connections_remove(connection_pool *self, connection *gone) {
         pthread_mutex_lock(&self->lock);
         unlist(self, gone);
         self->open -= !gone->is_closing;
+        self->closing -= gone->is_closing;
         pthread_mutex_unlock(&self->lock);
         free(gone);
     }

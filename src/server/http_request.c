@@ -125,6 +125,7 @@ void http_request_send_error(http_request *self, const reins_error *error) {
 typedef struct {
     server *server;
     const char *own;
+    json_t *ignored;    /* or NULL */
     bool names_preset;  /* in the field `preset`, and the server has it */
     char unknown[1500]; /* the new ones, for one line of the log */
 } field_notes;
@@ -149,8 +150,10 @@ static void note_field(void *user, const char *name) {
     size_t used = strlen(notes->unknown);
     bool is_read = strstr(notes->own, spaced) ||
                    strstr(notes->names_preset ? " preset presets " : " presets ", spaced);
-    if (!is_read && used + sizeof spaced <= sizeof notes->unknown &&
-        is_new_to_log(notes->server, spaced)) {
+    if (!is_read && notes->ignored) {
+        json_array_append_new(notes->ignored, json_of_bytes(slice_of(name)));
+    } else if (!is_read && used + sizeof spaced <= sizeof notes->unknown &&
+               is_new_to_log(notes->server, spaced)) {
         (void)snprintf(notes->unknown + used, sizeof notes->unknown - used, "%s%.*s",
                        used > 0 ? ", " : "ignoring unknown fields: ", NAME_BYTES, name);
     }
@@ -175,7 +178,7 @@ reins_status http_request_options(http_request *self, const char *own, reins_opt
     if (!(*options = options_copy(self->server->setup.defaults))) {
         return error_memory(error);
     }
-    field_notes notes = {.server = self->server, .own = own};
+    field_notes notes = {.server = self->server, .own = own, .ignored = self->ignored_fields};
     const reins_vocab *vocab = self->server->setup.model->vocab;
     const json_t *presets = self->server->presets;
     notes.names_preset = presets_find(presets, string_of(member_of(self->body.root, "preset")));

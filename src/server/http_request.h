@@ -40,6 +40,8 @@ typedef struct http_request {
     refusal refusal;
     json_t *details;
 
+    json_t *ignored_fields; /* if a route sets it to an array, it gets those that nothing reads */
+
     char log_note[240]; /* ends its line in the log, so it holds none of the request's text */
 
     /* Frees what outlasts the route's function, once the response has ended. */

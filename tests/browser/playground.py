@@ -16,6 +16,7 @@ class Playground:
     def __init__(self, page, url):
         self.page = page
         page.goto(url)
+        self.rules = page.get_by_role("textbox", name="Rules", exact=True)
         self.script = page.get_by_role("textbox", name="Script", exact=True)
         self.notice = page.locator("#notice")
         self.details = page.get_by_role("region", name="Token details")
@@ -46,6 +47,10 @@ class Playground:
         self.open_preset(json.dumps(preset))
         expect(self.notice).to_contain_text("Loaded")
         self.button("Dismiss").click()
+
+    def restore(self, gist):
+        self.button("Presets").click()
+        self.page.get_by_role("group", name="Earlier drafts").get_by_text(gist).first.click()
 
     def saved_preset(self):
         self.button("Presets").click()

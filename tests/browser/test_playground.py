@@ -46,7 +46,7 @@ def test_the_first_click_runs_an_example_on_a_real_model(visit, page, program):
         playground.run(playground.button("Run the example").click)
     assert " Then the lamp went out" in playground.text()
     expect(page.locator(".findings li")).to_have_count(0)
-    expect(page.locator(".lane .name").nth(1)).to_have_text(re.compile("temp|min_p"))
+    expect(page.locator(".pane .written").first).to_be_visible()
 
 
 def test_the_text_that_stands_is_the_servers(playground, tiny_server, page):

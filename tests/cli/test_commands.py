@@ -233,6 +233,24 @@ def test_bench_times_each_drafter_on_each_history(reins):
     assert rows["auto", "edit"]["tokens_per_pass"] > 2 * rows["auto", "text"]["tokens_per_pass"]
 
 
+@pytest.mark.parametrize(
+    "command", ["run", "check", "explain", "serve", "phrases", "bench", "completion", "man"]
+)
+def test_help_opens_with_examples_and_names_each_option_once(reins, command):
+    text = reins("help", command).stdout
+    assert text == reins(command, "--help").stdout
+    assert text.splitlines()[3] == "Examples:"
+    flags = re.findall(r"^  (-[\w-]+)", text, re.MULTILINE)
+    assert len(flags) == len(set(flags))
+    for flag in flags[:13]:
+        assert "unknown" not in reins(command, flag).stderr
+
+
+def test_the_prompt_is_on_the_first_screen_of_help(reins):
+    assert any("--prompt" in line for line in reins("help", "run").stdout.splitlines()[:20])
+    assert reins("help", "walk").returncode == 2
+
+
 def test_help_and_usage(reins):
     assert re.search(r"--top-k N +keep the N most .*\(default: 40\)", reins("run", "-h").stdout)
     assert "--text-file" in reins("explain", "--help").stdout

@@ -43,7 +43,7 @@ file(WRITE "${PROJECT_SOURCE_DIR}/found-cargo" "${cargo}")
 """
 
 LIBRARIES = "utf8proc pcre2-8 jansson curl crypto microhttpd edit xxhash"
-TOOLS = "sh make cat dirname flock getconf grep ln mkdir nproc rm true uname"
+TOOLS = "sh make cat cp dirname flock getconf grep ln mkdir nproc rm sed tail true uname"
 
 
 def write(path, text=""):
@@ -261,6 +261,71 @@ def test_interrupted_install_is_done_again_and_a_whole_one_is_not(checkout, mana
     assert len(checkout.manager_calls()) == 2
     checkout.run(*install, "libcurl")
     assert len(checkout.manager_calls()) == 3
+
+
+def test_a_quiet_build_shows_only_its_failure(checkout):
+    checkout.add_system_libraries()
+    add_llama(checkout.system)
+    target = 'add_custom_target(reins COMMAND sh -c "echo chatter; test ! -e ../broken" VERBATIM)'
+    write(checkout.root / "CMakeLists.txt", PROJECT + target)
+    assert "chatter" not in checkout.run("make", "program")
+    write(checkout.root / "broken")
+    assert "chatter" in checkout.run("make", "program", succeeds=False)
+
+
+# A stand-in for llama.cpp, with its layout. Its libraries hold the options that they were built with.
+LLAMA_PROJECT = """
+cmake_minimum_required(VERSION 3.20)
+project(llama NONE)
+file(WRITE ${PROJECT_BINARY_DIR}/options "${GGML_NATIVE} cuda=${GGML_CUDA} vulkan=${GGML_VULKAN}")
+foreach(name llama ggml ggml-base mtmd)
+  add_custom_target(${name} COMMAND mkdir -p bin COMMAND cp options bin/lib${name}.so)
+endforeach()
+add_dependencies(llama ggml ggml-base)
+"""
+
+
+@pytest.fixture
+def llama_repository(checkout, tmp_path):
+    source = tmp_path / "llama.cpp"
+    write(source / "CMakeLists.txt", LLAMA_PROJECT)
+    write(source / "include/llama.h", "llama_set_adapters_lora")
+    write(source / "ggml/include/ggml.h")
+    write(source / "tools/mtmd/mtmd.h")
+    git = [shutil.which("git") or pytest.skip("git is not installed"), "-C", source]
+    git += ["-c", "user.name=test", "-c", "user.email=test@localhost"]
+    for step in ["init -q", "add .", "commit -qm all", "tag b9222"]:
+        subprocess.run([*git, *step.split()], check=True)
+    (checkout.bin / "git").symlink_to(git[0])
+    checkout.add_system_libraries()
+    add_llama(checkout.system)
+    write(checkout.root / "CMakeLists.txt", PROJECT + "add_custom_target(reins)")
+    checkout.environment |= {"LLAMA_REPOSITORY": source.as_uri(), "CXX": "true"}
+    return source
+
+
+@pytest.mark.parametrize(
+    ("toolkit", "options"),
+    [([], "cuda= vulkan="), (["nvcc"], "cuda=ON vulkan="), (["glslc", "pkg-config"], "vulkan=ON")],
+)
+@pytest.mark.usefixtures("llama_repository")
+def test_make_native_builds_for_the_toolkit_and_is_linked(checkout, toolkit, options):
+    for name in toolkit:
+        write_program(checkout.bin / name, "#!/bin/sh\n")
+    assert "fetching llama.cpp b9222" in checkout.run("make", "native")
+    assert checkout.found_llama() == (checkout.root / ".deps/native/lib").resolve()
+    built = (checkout.found_llama() / "libllama.so").read_text()
+    assert built.startswith("ON") and built.endswith(options)
+    assert "llama.cpp" not in checkout.run("make", "native")
+
+
+@pytest.mark.usefixtures("llama_repository")
+def test_a_failed_make_native_leaves_the_libllama_that_was_linked(checkout):
+    assert "could not fetch" in checkout.run("make", "native", "LLAMA_RELEASE=b1", succeeds=False)
+    said = checkout.run("make", "native", "NATIVE_FLAGS=-Gnothing", succeeds=False)
+    assert "did not build" in said
+    checkout.run("make", "program")
+    assert checkout.found_llama() == (checkout.system / "lib").resolve()
 
 
 def test_missing_cmake(checkout):

@@ -67,13 +67,39 @@ static void print_option(option_id id) {
     (void)putchar('\n');
 }
 
-void help_print_options(unsigned command) {
+static bool is_common(const primer *opening, option_id id) {
+    const option_id *each = opening->options;
+    while (*each != OPTION_NONE && *each != id) {
+        each++;
+    }
+    return *each == id;
+}
+
+static void print_group(const option_group *group, const primer *opening) {
+    bool has_title = false;
+    for (option_id id = group->first; id < group[1].first; id++) {
+        if (!is_common(opening, id)) {
+            if (!has_title) {
+                printf("\n%s:\n", group->title);
+            }
+            has_title = true;
+            print_option(id);
+        }
+    }
+}
+
+void help_print(const primer *opening, unsigned command) {
+    puts("\nExamples:");
+    for (const char *const *example = opening->examples; *example; example++) {
+        printf("  %s\n", *example);
+    }
+    printf("%s", opening->options[0] != OPTION_NONE ? "\nCommon options:\n" : "");
+    for (const option_id *id = opening->options; *id != OPTION_NONE; id++) {
+        print_option(*id);
+    }
     for (const option_group *group = option_groups; group->title; group++) {
         if (group->commands & command) {
-            printf("\n%s:\n", group->title);
-            for (option_id id = group->first; id < group[1].first; id++) {
-                print_option(id);
-            }
+            print_group(group, opening);
         }
     }
 }

@@ -2,6 +2,7 @@
 #ifndef REINS_HELP_H
 #define REINS_HELP_H
 
+#include "cli/usage/primers.h"
 #include "core/number.h"
 #include "core/options.h"
 
@@ -17,7 +18,7 @@ const char *default_of(option_id id, char out[NUMBER_TEXT_MAX]);
  */
 const char *remark_of(option_id id, char out[REMARK_BYTES_MAX]);
 
-/* Lists, on standard output, the options of the command with this COMMAND_ flag. */
-void help_print_options(unsigned command);
+/* Prints the primer, and then the other options of the command with this COMMAND_ flag. */
+void help_print(const primer *opening, unsigned command);
 
 #endif

@@ -6,7 +6,7 @@
 static const char description[] =
     ".SH DESCRIPTION\n"
     "Reins runs a language model from a GGUF file, and controls what it writes token by token:\n"
-    "with scripts, bans, grammars, penalties and samplers.\n"
+    "with rules, bans, grammars, penalties and samplers.\n"
     "Results go to standard output, and all else to standard error.\n"
     ".PP\n"
     "With no prompt, on a terminal,\n.B reins run\nis a chat.\n"
@@ -23,14 +23,8 @@ static const char ending[] =
     ".TP\n.B 1\nFailed while running.\n"
     ".TP\n.B 2\nBad input.\n"
     ".TP\n.BR 130 \", \" 143\nInterrupted by SIGINT or SIGTERM.\n"
-    ".SH EXAMPLES\n"
-    ".nf\n"
-    "reins run \\-p \"Name three rivers.\" \\-\\-ban Nile \\-\\-show\\-controls\n"
-    "reins run \\-\\-preset presets/no\\-loops.json\n"
-    "reins explain \\-\\-script my.txt \\-\\-text \"It was late.\"\n"
-    ".fi\n"
     ".SH SEE ALSO\n"
-    "The folder\n.I docs\nof Reins's source defines scripts, bans, presets and the server's "
+    "The folder\n.I docs\nof Reins's source defines rules, bans, presets and the server's "
     "routes.\n";
 
 /* So that each character comes out as it would be typed. */
@@ -95,7 +89,12 @@ reins_status command_man(invocation *call, reins_error *error) {
         print_in_font(" ", 'I', each->operands);
         (void)putchar('\n');
         print_text(each->summary);
-        (void)putchar('\n');
+        puts("\n.nf");
+        for (const char *const *example = primer_of(each->name)->examples; *example; example++) {
+            print_in_font("", 'I', *example);
+            (void)putchar('\n');
+        }
+        puts(".fi");
     }
     puts(".SH OPTIONS\nA flag's value follows it, or an =.");
     for (const option_group *group = option_groups; group->title; group++) {

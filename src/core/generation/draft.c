@@ -128,7 +128,7 @@ static void make_draft(reins_generation *of, const float *costs, int32_t capacit
     }
     heed_n_min(&made, FROM_MODEL, &list->model);
     for (int32_t i = 0; i < list->lookup_count; i++) {
-        heed_n_min(&made, FROM_LOOKUP + i, &list->lookups[i]);
+        heed_n_min(&made, (draft_origin)(FROM_LOOKUP + i), &list->lookups[i]);
     }
     /* The misses of a source that isn't used fade, so a bad stretch doesn't end its use for good.
      */

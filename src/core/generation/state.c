@@ -98,6 +98,7 @@ void reins_generation_free(reins_generation *generation) {
     drafting_free(&generation->drafts);
     kept_free(&generation->kept);
     array_free(&generation->trace.line);
+    array_free(&generation->trace.deltas);
     free(generation);
 }
 

@@ -77,6 +77,7 @@ struct reins_generation {
         reins_trace_sink sink;
         void *user;
         buffer line;
+        applied_delta_list deltas; /* what the scripts add to the settings of this draw */
         bool has_begun;
     } trace;
 };

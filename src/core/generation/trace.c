@@ -125,10 +125,26 @@ static void write_settings(const reins_generation *self, json_writer *out) {
     }
 }
 
+static void write_deltas(const applied_delta_list *deltas, json_writer *out) {
+    if (deltas->count == 0) {
+        return;
+    }
+    writer_open(out, "deltas", '[');
+    for (size_t i = 0; i < deltas->count; i++) {
+        writer_open(out, NULL, '{');
+        write_script_line(deltas->at[i].detail, out);
+        writer_text(out, "param", slice_of(option_table[deltas->at[i].change.setting].name));
+        writer_number(out, "delta", deltas->at[i].change.amount);
+        writer_close(out, '}');
+    }
+    writer_close(out, ']');
+}
+
 static void write_in_force(reins_generation *self, json_writer *out) {
     writer_number(out, "phase", self->now.phase + 1);
     write_constraints(&self->now, out);
     write_settings(self, out);
+    write_deltas(&self->trace.deltas, out);
     trace_rules_in_force(self, out);
     writer_open(out, "adjust", '[');
     write_adjustments(self, &self->now.adjustments, out);

@@ -190,6 +190,22 @@ void script_cursor_add_deltas(const script_cursor *self, double sums[SETTING_COU
     }
 }
 
+bool script_cursor_list_deltas(const script_cursor *self, applied_delta_list *out) {
+    const script_entry *entry;
+    for (uint32_t i = 0; (entry = entry_at(self, i)); i++) {
+        int times = times_active(self, entry);
+        for (uint32_t d = entry->deltas.first; times > 0 && d < entry->deltas.end; d++) {
+            applied_delta applied = {script_detail(self->script, entry->at.line),
+                                     self->script->deltas.at[d]};
+            applied.change.amount *= times;
+            if (!array_push(out, applied)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 /* Adds a bias, unless the entry, whose adjustments start at `first`, gives the token a larger one.
  */
 static bool add_bias(script_cursor *self, adjustment bias, size_t first, adjustment_list *out) {

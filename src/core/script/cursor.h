@@ -56,6 +56,17 @@ static inline int32_t script_cursor_phase(const script_cursor *self) {
     return array_last(&self->phases)->phase;
 }
 
+/* A change that a setting entry makes to one draw. */
+typedef struct {
+    int32_t detail; /* its line, as script_detail gives it */
+    script_delta change;
+} applied_delta;
+
+typedef ARRAY(applied_delta) applied_delta_list;
+
+/* Appends each of the deltas that script_cursor_add_deltas sums. */
+bool script_cursor_list_deltas(const script_cursor *self, applied_delta_list *out);
+
 /* What is in force for the token after `tokens`. */
 void script_cursor_add_deltas(const script_cursor *self, double sums[SETTING_COUNT]);
 bool script_cursor_adjust(script_cursor *self, const token_list *tokens, adjustment_list *out);

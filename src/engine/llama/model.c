@@ -112,8 +112,7 @@ static void note_speed(const loaded_model *self, const llama_backend_request *re
                  request->is_draft ? "-ngld" : "-ngl");
     }
     if (!request->is_draft && devices_cpu_build_is_slow()) {
-        log_note("this libllama is slow (no AVX2); link a native or CUDA build with "
-                 "`LLAMA_DIR=... make`, see docs/reference/setup.md");
+        log_note("this libllama is slow (no AVX2); `make native` builds a fast one");
     }
 }
 

@@ -44,8 +44,12 @@ static void rewind_to(reins_generation *self, int32_t length) {
 static bool adjust(reins_generation *self, in_force *now) {
     token_list tokens = generation_tokens_from(self, generation_script_start(self));
     now->phase = script_cursor_phase(self->scripts);
+    self->trace.deltas.count = 0;
     FOR_EACH_SCRIPT(cursor, self) {
         script_cursor_add_deltas(cursor, now->deltas);
+        if (self->trace.sink && !script_cursor_list_deltas(cursor, &self->trace.deltas)) {
+            return false;
+        }
         if (now->forced == REINS_NO_TOKEN &&
             !script_cursor_adjust(cursor, &tokens, &now->adjustments)) {
             return false;
