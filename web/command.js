@@ -137,6 +137,7 @@ function withDefaults(request, { groups }) {
  */
 export function commandOf(request, server) {
   const { fields, unknown } = withDefaults(request, server);
+  delete fields.cache_prompt; // `reins run` has no cache
   if (!("messages" in fields)) {
     // The server has no use for these in a raw prompt, where `reins run` acts on them or objects.
     ["reasoning", "chat_template_kwargs"].forEach((name) => delete fields[name]);

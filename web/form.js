@@ -153,7 +153,9 @@ export class Form {
       const fallback = request.seed === undefined ? this.#numberOf("seed") : undefined;
       const picked = this.#pinnedSeed ?? fallback ?? Math.floor(Math.random() * 1e6);
       const seed = isOpen ? picked : request.seed;
-      return { request: { ...request, seed }, server: this.server, rulesSource };
+      // What the server has cached changes the logits a little, and so the text for a seed.
+      const repeatable = { ...request, seed, cache_prompt: request.cache_prompt ?? false };
+      return { request: repeatable, server: this.server, rulesSource };
     }
     return undefined;
   }

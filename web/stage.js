@@ -31,7 +31,7 @@ const RULES = [
  */
 function comparisonOf(a, b, shared) {
   if (a.origin?.lead !== b.origin?.lead) {
-    return "Grey text is where a run was told to go on from.";
+    return "A branch goes on from its grey text, which ends in the token that you chose.";
   }
   const seeds =
     a.request && b.request && a.request.seed !== b.request.seed ? " Their seeds differ." : "";

@@ -248,6 +248,9 @@ bool prompt_cache_load(engine *self, job *fresh, const job_request *request, pro
         (self->drafts.model && !sequence_reserve(&slot->draft.kv.content, &prompt->text))) {
         return false;
     }
+    if (!reuses && fresh->is_seeded) {
+        shared_context_clear_for(self, slot);
+    }
     swap_with_ram(self, slot, request, prompt);
     shift_runs(self, slot, prompt, least_run(request));
     int32_t shared = keep_shared(&slot->kv, &prompt->whole, reuses);

@@ -66,6 +66,16 @@ bool shared_context_make_room(engine *self, const engine_slot *slot, int32_t cel
     return spare + idle >= 0 && evict(self, slot->kv.id, spare) >= 0;
 }
 
+void shared_context_clear_for(engine *self, const engine_slot *slot) {
+    bool helps = self->model->shares_context && !self->model->is_reproducible;
+    FOR_EACH_SLOT(other, self) {
+        helps &= other == slot || !other->job;
+    }
+    if (helps && self->ram.limit > 0) {
+        evict(self, slot->kv.id, INT32_MIN);
+    }
+}
+
 int32_t shared_context_fit(engine *self, job *const *running, int32_t count) {
     if (!self->model->shares_context) {
         return INT32_MAX;

@@ -22,6 +22,10 @@ int32_t shared_context_fit(engine *self, job *const *running, int32_t count);
  * Returns false, with nothing changed, if running jobs are in the way. */
 bool shared_context_make_room(engine *self, const engine_slot *slot, int32_t cells);
 
+/* Between passes: if no other job runs, moves all other slots to the RAM cache. Attention sums in
+ * the order of the cells, so this one's job then gets the logits that it would on a new engine. */
+void shared_context_clear_for(engine *self, const engine_slot *slot);
+
 /* The room that a running job's slot takes with a draft of this length. */
 int32_t shared_context_need(const engine_slot *running, int32_t drafted);
 

@@ -16,7 +16,7 @@ typedef struct {
     pthread_mutex_t lock;
     connection *oldest, *newest; /* of those that wait for their clients */
     int32_t open, most;          /* without those that are being closed */
-    int32_t closing; /* shut down, and not yet removed */
+    int32_t closing;             /* shut down, and not yet removed */
 } connection_pool;
 
 /* Raises the process's limit on files for `wanted` connections. If the system allows fewer, `most`

@@ -112,7 +112,7 @@ def test_drafted_tokens_are_marked_as_the_server_counts_them(playground, tiny_se
     accepted = tiny_server.post("/completion", request)["timings"]["draft_n_accepted"]
     assert page.locator(".pane .drafted").count() == accepted > 0
     page.locator(".pane .drafted").first.hover()
-    expect(playground.details).to_contain_text("drafted by ngram-simple")
+    expect(playground.details).to_contain_text("drafted by grammar")
 
 
 def test_it_works_by_keyboard(playground, page):

@@ -78,7 +78,7 @@ def test_a_chat_stays_sound(playground):
 
 def test_a_misspelt_field_is_named(playground, page):
     playground.load({"prompt": "a", "tempreature": 1, "tools": [], "echo": False})
-    said = 'the field "tempreature" is ignored; did you mean "temperature"?'
+    said = 'the field "tempreature" is ignored; did you mean "temp"?'
     expect(page.locator("#problems li")).to_have_text([said])
 
 

@@ -45,7 +45,11 @@ def test_a_mistake_in_a_rule_shows_on_its_line(playground, page):
 
 
 def test_each_thing_that_a_rule_did_leads_to_its_line(story, page):
-    rules = ['at start: write "The"', 'replace / [a-z]+(?= )/ with " fox"', "after 9 paragraphs: end"]
+    rules = [
+        'at start: write "The"',
+        'replace / [a-z]+(?= )/ with " fox"',
+        "after 9 paragraphs: end",
+    ]
     story.rules.fill("\n".join(rules))
     story.generate()
     expect(page.locator(".cause.by-rule", has_text="rule 2: replaced").first).to_be_visible()

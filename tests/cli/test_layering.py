@@ -37,8 +37,8 @@ def fault_of(path, header):
     layer = header.split("/")[0] if "/" in header else None
     if parts[0] == "src" and layer not in BELOW[parts[1]] | {parts[1], None}:
         return "not a layer below it"
-    if parts[0] == "python" and layer in ("core", "request"):
-        return None  # it is built with them, and reads presets and lists with the program's code
+    if path in ("python/src/files.c", "python/src/rules.c") and layer in ("core", "request"):
+        return None  # they read presets and lists, and spell texts, with the program's code
     if parts[0] in ("python", "examples") and layer:
         return "not a public header"
     return None

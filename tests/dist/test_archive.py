@@ -2,6 +2,7 @@
 
 import json
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -33,13 +34,14 @@ def test_it_runs_through_a_link_on_a_fast_libllama():
         """-j '{"enum": ["Nile"]}'"""
     )
     assert json.loads(json.loads(done.stdout)["text"]) == "Nile"
-    assert "/opt/my reins/bin/../lib/libggml-cpu-" in done.stderr
+    assert "/opt/my reins/bin/../lib/./libggml-cpu-" in done.stderr
     assert "is slow" not in done.stderr
 
 
 def test_it_serves_with_a_ban():
     request = {"prompt": "Once upon a", "temp": 0, "max_tokens": 4}
     with serve(HERE / "archived-reins.sh", "-m", MODEL, "-c", 512) as server:
+        server.status = -signal.SIGTERM  # of bubblewrap, which takes the server with it
         assert "time" in server.post("/completion", request)["content"]
         assert "time" not in server.post("/completion", request | {"ban": ["time"]})["content"]
 
