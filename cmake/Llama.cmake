@@ -79,7 +79,7 @@ function(import_llama problem)
 
   add_library(deps::llama INTERFACE IMPORTED)
   target_include_directories(deps::llama INTERFACE "${llama_include}" "${ggml_include}")
-  target_link_libraries(deps::llama INTERFACE "${llama}" "${ggml}" "${ggml_base}" ${CMAKE_DL_LIBS})
+  target_link_libraries(deps::llama INTERFACE "${llama}" "${ggml}" "${ggml_base}")
   define_llama_changes("${llama_include}/llama.h")
   import_mtmd("${lib_dir}" "${llama_include}")
   set(REINS_LLAMA_LIB_DIR "${lib_dir}" PARENT_SCOPE)
