@@ -16,8 +16,8 @@ SEEDS = 2**53
 
 
 def variable_of_generate(name: str) -> Any:
-    """That variable of the outermost `generate` among the callers that have it, or None. A host tells
-    a processor nothing about the call that it serves, so this is the only way to learn of it."""
+    """That variable of the outermost `generate` among the callers that have it, or None.
+    A host tells a processor nothing of the call that it serves, so this is the only way to know."""
     found, frame = None, inspect.currentframe()
     while frame:
         if frame.f_code.co_name == "generate" and name in frame.f_code.co_varnames:

@@ -57,7 +57,7 @@ class Vocab:
         return len(self.pieces)
 
     def __reduce__(self) -> tuple[Callable[..., "Vocab"], tuple[object, ...]]:
-        kinds = {"special": self.special, "hidden": self.hidden, "end": self.end}
+        kinds: dict[str, Any] = {"special": self.special, "hidden": self.hidden, "end": self.end}
         return partial(Vocab, tokenize=self._tokenize, **kinds), (self.pieces,)
 
     @classmethod

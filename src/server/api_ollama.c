@@ -46,12 +46,12 @@ static bool move_up(json_t *body, json_t *options) {
     const char *name;
     json_t *value;
     json_object_foreach(options, name, value) {
-        json_t *outer = member_of(body, name);
-        if (outer && !field_is_option(field_option(body, slice_of(name)))) {
+        json_t *beside = member_of(body, name);
+        if (beside && !field_is_option(field_option(body, slice_of(name)))) {
             continue;
         }
-        if ((json_is_array(outer) && json_is_array(value)
-                 ? json_array_extend(outer, value)
+        if ((json_is_array(beside) && json_is_array(value)
+                 ? json_array_extend(beside, value)
                  : json_object_set(body, name, value)) != 0) {
             return false;
         }

@@ -255,7 +255,7 @@ static bool stream_more(void *user, buffer *out) {
         }
         if (!is_running(self)) {
             close_stream(self);
-        } else if (out->count == 0 && clock_ms() - since >= KEEP_ALIVE_MS) {
+        } else if (out->count == 0 && clock_ms() - since >= (double)KEEP_ALIVE_MS) {
             keep_alive(self);
         }
     }

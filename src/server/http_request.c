@@ -32,7 +32,7 @@ static const struct {
 static bool is_wanted(void *user) {
     http_request *self = user;
     if (self->next_look > 0 && !self->is_given_up && clock_ms() >= self->next_look) {
-        self->next_look = clock_ms() + CANCEL_POLL_MS / 2.0;
+        self->next_look = clock_ms() + (double)CANCEL_POLL_MS / 2;
         self->is_given_up = self->server->stage == STAGE_DRAINING || http_is_gone(self->call);
     }
     return !self->is_given_up;

@@ -250,7 +250,7 @@ static void overflow(http_call *call, http_overflow why) {
 
 static void answer(http_call *call) {
     http_request *self = call->state;
-    self->next_look = clock_ms() + QUICK_MS;
+    self->next_look = clock_ms() + (double)QUICK_MS;
     reins_error error = {0};
     slice text = {call->body.at ? call->body.at : "", call->body.count};
     text = text.size == 0 && (self->route->traits & BODY_OPTIONAL) ? slice_of("{}") : text;
@@ -284,7 +284,7 @@ static void end(http_call *call, bool was_delivered) {
                    self->log_note);
     self->server->log(line);
     json_decref(self->details);
-    if (clock_ms() - self->began > QUICK_MS) {
+    if (clock_ms() - self->began > (double)QUICK_MS) {
         heap_trim();
     }
     free(self);

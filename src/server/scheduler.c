@@ -157,7 +157,7 @@ static void start(scheduler *self, order *chosen) {
 /* A start reads the whole prompt, so many in a row would hold up the tasks that run. */
 static void start_tasks(scheduler *self) {
     enum { STARTING_MS = 50 };
-    double until = clock_ms() + STARTING_MS;
+    double until = clock_ms() + (double)STARTING_MS;
     for (order *chosen; (self->figures.running == 0 || clock_ms() < until) &&
                         (chosen = order_queue_choose(&self->waiting, &self->engine));) {
         start(self, chosen);

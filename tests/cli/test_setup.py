@@ -273,7 +273,7 @@ def test_a_quiet_build_shows_only_its_failure(checkout):
     assert "chatter" in checkout.run("make", "program", succeeds=False)
 
 
-# A stand-in for llama.cpp, with its layout. Its libraries hold the options that they were built with.
+# A stand-in for llama.cpp, with its layout. Its libraries hold the options of their build.
 LLAMA_PROJECT = """
 cmake_minimum_required(VERSION 3.20)
 project(llama NONE)

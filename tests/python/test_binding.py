@@ -400,7 +400,7 @@ def test_lists_as_users_keep_them(tmp_path):
         path.write_text(content, newline="")
         assert reins.read_list(path) == ["delve", "a tapestry"]
     path.write_text("a(b")
-    with pytest.raises(reins.InputError, match="list.txt"):
+    with pytest.raises(reins.InputError, match=r"list\.txt"):
         reins.read_list(path, patterns=True)
 
 

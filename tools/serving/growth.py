@@ -1,4 +1,4 @@
-"""What a request costs before its first token, at a usual size and at ten times that. Linux only."""
+"""What a request costs before its first token, at a usual size and ten times that. Linux only."""
 
 import argparse
 import contextlib

@@ -69,9 +69,8 @@ def compare(args: argparse.Namespace, kind: str) -> None:
     print(f"{kind}: llama-server is fastest with {best}")
     print(f"  its tokens a pass and a second  {per_pass[1]:5.2f}  {statistics.median(theirs):.0f}")
     print(f"  our tokens a pass               {verdict(per_pass[0], PER_PASS_TARGETS.get(kind))}")
-    print(
-        f"  our speed over its  {' ' * 12}{verdict(median_ratio(ours, theirs), SPEED_TARGETS[kind])}"
-    )
+    speed = verdict(median_ratio(ours, theirs), SPEED_TARGETS[kind])
+    print(f"  our speed over its              {speed}")
 
 
 def main() -> None:

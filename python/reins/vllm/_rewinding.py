@@ -114,8 +114,8 @@ def _step(engine: Any, running: dict[str, _Reply]) -> None:
 
 
 def generate(llm: Any, prompts: Sequence[Tokens], params: Any) -> list[Result]:
-    """Replies to these prompts on a `vllm.LLM`, with true rewinds. `params` is one `SamplingParams`,
-    or a list with one for each prompt."""
+    """Replies to these prompts on a `vllm.LLM`, with true rewinds. `params` is one
+    `SamplingParams`, or a list with one for each prompt."""
     engine = llm.llm_engine
     each_params = params if isinstance(params, Sequence) else [params] * len(prompts)
     replies = [_Reply(engine, *each) for each in zip(prompts, each_params, strict=True)]

@@ -17,7 +17,7 @@ from reins.vllm._penalties import Penalties
 
 
 class News(NamedTuple):
-    """What the caller learns of a session. Its fields are plain, since vLLM sends them as a list."""
+    """What the caller learns of a session. Its fields are plain, since vLLM sends a list."""
 
     parts: list[tuple[Part, str]]
     tokens: list[int]  # that stand; empty until the request has ended
@@ -46,8 +46,8 @@ class Session:
         self._is_first_draw = True
 
     def _guard_first_draw(self, generation: Generation, tokens: list[int]) -> Generation:
-        """While a prompt is read in chunks, a runner asks after each, and keeps only the last answer.
-        So that draw must be undone if the same place is asked about again."""
+        """While a prompt is read in chunks, a runner asks after each, and keeps only the last
+        answer. So that draw must be undone if the same place is asked about again."""
         if self._saved and self._saved[1] == tokens:
             self._tokens, self._finish, self._has_ended = list(tokens), None, False
             undone = len(tokens) - len(self._submitted)
@@ -81,8 +81,8 @@ class Session:
         return None if self._has_ended else step.token
 
     def report(self, seen: int, has_ended: bool) -> News:
-        """For a caller that has `seen` that many tokens of the request. Draws that it hasn't seen may
-        yet be undone. Once the request has ended, the next one goes on from the tokens that stand."""
+        """For a caller that has `seen` that many tokens of the request. Draws that it hasn't seen
+        may yet be undone. After the request's end, the next goes on from the tokens that stand."""
         parts = [(part, text) for index, part, text in self._unsent if has_ended or index < seen]
         del self._unsent[: len(parts)]
         if not has_ended:
@@ -97,7 +97,7 @@ SESSIONS: dict[str, Session] = {}
 
 
 class WorkerExtension:
-    """vLLM adds this class's methods to its workers: `worker_extension_cls="reins.vllm.WorkerExtension"`."""
+    """vLLM adds this class's methods to its workers, if `worker_extension_cls` names it."""
 
     def reins_open(self, penalties_of: dict[str, Sequence[float]]) -> None:
         SESSIONS.update({name: Session(Penalties(*each)) for name, each in penalties_of.items()})

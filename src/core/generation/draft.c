@@ -128,7 +128,7 @@ static void make_draft(reins_generation *of, const float *costs, int32_t capacit
     }
     heed_n_min(&made, FROM_MODEL, &list->model);
     for (int32_t i = 0; i < list->lookup_count; i++) {
-        heed_n_min(&made, (draft_origin)(FROM_LOOKUP + i), &list->lookups[i]);
+        heed_n_min(&made, FROM_LOOKUP + i, &list->lookups[i]);
     }
     /* The misses of a source that isn't used fade, so a bad stretch doesn't end its use for good.
      */
@@ -209,10 +209,14 @@ static bool is_of_grammar(draft_origin origin) {
 const char *draft_origin_name(const reins_generation *generation, draft_origin origin) {
     const draft_list *list = &generation->config.drafts;
     draft_type of_model = list->model.type == DRAFT_AUTO ? DRAFT_MTP : list->model.type;
+    for (int32_t i = 0; i < list->lookup_count; i++) {
+        if (origin == FROM_LOOKUP + i) {
+            return draft_type_name(list->lookups[i].type);
+        }
+    }
     return origin == FROM_CONTROLS ? "forced"
            : is_of_grammar(origin) ? "grammar"
-           : origin == FROM_MODEL  ? draft_type_name(of_model)
-                                   : draft_type_name(list->lookups[origin - FROM_LOOKUP].type);
+                                   : draft_type_name(of_model);
 }
 
 void drafting_note(drafting *self, reins_step step) {

@@ -10,8 +10,11 @@
 #include "core/draft/memory.h"
 #include "core/grammar/hint.h"
 
-/* Where a guess comes from. A grammar's are told apart by how sure they are. */
-typedef enum {
+/* Where a guess comes from: one of these, or a later look-up of the list. A grammar's are told
+ * apart by how sure they are. */
+typedef int32_t draft_origin;
+
+enum {
     FROM_CONTROLS,
     FROM_MODEL,
     FROM_GRAMMAR,       /* no other text may come */
@@ -19,8 +22,9 @@ typedef enum {
     FROM_GRAMMAR_KEY,   /* it starts the schema's next key */
     FROM_GRAMMAR_END,   /* the model may join it with what follows */
     FROM_LOOKUP,        /* the first of the list; the others follow */
-    DRAFT_ORIGINS = FROM_LOOKUP + DRAFT_AUTO
-} draft_origin;
+};
+
+enum { DRAFT_ORIGINS = FROM_LOOKUP + DRAFT_AUTO };
 
 typedef struct {
     int64_t drafted, accepted;

@@ -2,6 +2,8 @@
 
 #include "core/utf8.h"
 
+#include <string.h>
+
 enum { CONTINUATION = 0x80, CONTINUATIONS = 64 };
 
 /* The bytes so far of the character in which the output ends. */
@@ -22,9 +24,10 @@ static utf8_decoder unfinished_of(const reins_generation *self) {
 static bool try_ending(reins_generation *self, utf8_decoder half, int next, bool *is_way_on) {
     char whole[UTF8_MAX];
     size_t size = half.bytes[0] >= 0xF0 ? 4 : half.bytes[0] >= 0xE0 ? 3 : 2;
-    for (size_t i = 0; i < size; i++) {
-        whole[i] = (char)(i < half.count ? half.bytes[i] : i == half.count ? next : CONTINUATION);
-    }
+    size_t known = MIN(half.count, sizeof half.bytes);
+    memset(whole, CONTINUATION, sizeof whole);
+    memcpy(whole, half.bytes, known);
+    whole[known] = (char)next;
     int32_t length = generation_length(self);
     bool went_well = true;
     *is_way_on = utf8_valid_prefix(whole, size) == size;

@@ -17,7 +17,7 @@ static bool is_one_of(char byte, const char *set) {
 }
 
 static int innermost(const json_layout *self) {
-    return MIN(self->depth, LAYOUT_DEPTH_MAX);
+    return self->depth > 0 ? MIN(self->depth, LAYOUT_DEPTH_MAX) : 0;
 }
 
 /* Of the white space at the text's end: how much follows its last line break, or -1 if it has none.

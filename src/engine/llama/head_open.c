@@ -82,7 +82,7 @@ static reins_status set_up(model_head *self, const loaded_model *large,
     const hidden_states *has = &self->functions;
     bool has_layers = has->keep_layer && has->layer && has->layers_read && has->layers_read_count;
     if (!has->keep_last || !has->last || !has->last_at ||
-        (self->type == DRAFT_EAGLE3 && !has_layers)) {
+        (self->type != DRAFT_MTP && !has_layers)) {
         return error_input(error, "this libllama doesn't give the hidden states that it needs");
     }
     TRY(request->head_path ? load_file(self, large, request, error) : REINS_OK);
