@@ -23,8 +23,8 @@ jobs=${JOBS:-$(cores)}
 # Configuring takes a moment only, and doing it every time lets LLAMA_DIR change.
 sh setup/cmake.sh cmake -S . -B "$folder" --no-warn-unused-cli -DCMAKE_TARGET_MESSAGES=OFF \
     -DREINS_INSTALL_MISSING=ON -DLLAMA_DIR:STRING="${LLAMA_DIR:-}" "$@" >/dev/null
-[ -z "${QUIET:-}" ] || [ -e "$folder/$target" ] ||
-    say "building $folder/$target, which takes a few minutes the first time"
+[ "$target" != reins ] || [ -e "$folder/reins" ] ||
+    say "building $folder/reins, which takes a few minutes the first time"
 build() {
     CARGO_BUILD_JOBS=$jobs sh setup/cmake.sh cmake --build "$folder" --target "$target" \
         --parallel "$jobs"
