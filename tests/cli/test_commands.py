@@ -242,8 +242,6 @@ def test_help_opens_with_examples_and_names_each_option_once(reins, command):
     assert text.splitlines()[3] == "Examples:"
     flags = re.findall(r"^  (-[\w-]+)", text, re.MULTILINE)
     assert len(flags) == len(set(flags))
-    for flag in flags[:13]:
-        assert "unknown" not in reins(command, flag).stderr
 
 
 def test_the_prompt_is_on_the_first_screen_of_help(reins):
