@@ -67,7 +67,11 @@ def test_a_list_of_drafters(reins, tiny):
 
 def test_slots_keep_their_heads_apart(program, headed):
     model, drafting = headed
-    bodies = [{"prompt": prompt, "n_predict": 100, "seed": 1} for prompt in PROMPTS]
+    # On a slow libllama, requests that share a pass draft nothing. The longest also runs alone.
+    bodies = [
+        {"prompt": prompt, "n_predict": 60 * number, "seed": 1}
+        for number, prompt in enumerate(PROMPTS, 1)
+    ]
     with (
         serve(program, *model, *drafting, "-np", 3, "-kvu") as server,
         ThreadPoolExecutor(3) as pool,

@@ -71,9 +71,7 @@ def chosen_context(done):
 
 
 def test_log_is_quiet_but_for_the_name_and_the_context(run):
-    lines = [
-        line for line in log(run("llama")).splitlines() if "docs/reference/setup.md" not in line
-    ]
+    lines = [line for line in log(run("llama")).splitlines() if "make native" not in line]
     assert "tiny llama" in lines[0]
     assert f"context of {tiny_models.TRAINED_CONTEXT} tokens" in lines[0]
     assert not any("llama_" in line for line in lines)

@@ -6,6 +6,7 @@ enum {
     BYTES = 256,
     FREE_TEXT_BYTES = 64, /* where more than this many may come, nothing is guessed */
     KEYS_TRIED_MAX = 8,
+    KEYS_MAX = 500, /* each byte costs the matcher time for every key, and it can't yield */
 };
 
 typedef struct {
@@ -171,6 +172,9 @@ void grammar_hint_find(grammar_hint *self, grammar_cursor *cursor) {
     const grammar_mark *now = array_last(&cursor->marks);
     walk way = {self, cursor, .fed = now->fed};
     self->size = 0;
+    if (cursor->rules->keys && string_list_count(cursor->rules->keys) > KEYS_MAX) {
+        return;
+    }
     /* Before the answer has begun, the model may want to reason. */
     if (now->strayed || now->opening != ANSWER_BEGUN ||
         !list_byte_tokens(self, cursor->source->vocab) || !look(&way) || !is_narrow(&way) ||
