@@ -38,5 +38,5 @@ def test_the_installed_package_runs_the_real_model(tmp_path, source):
     assert text.endswith(" Then a walrus knocked")
     assert "light" not in text.lower()
     ours = {package, *(file for file in files if "libreins" in file or "/reins/_core" in file)}
-    assert len(ours) == 4
+    assert len(ours) == 5  # the package, its extension, utf8proc, PCRE2 and jansson
     assert all(file.startswith(str(tmp_path)) for file in ours)
