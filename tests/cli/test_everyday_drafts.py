@@ -4,7 +4,7 @@ import json
 
 import pytest
 from outcomes import result
-from serving import serve_scripted
+from serving import serve_scripted, wait_until
 
 SCHEMA = {
     "properties": {
@@ -57,5 +57,8 @@ def test_the_memory_of_replies_is_bounded():
             return server.status_of("VmRSS")
 
         write(100)
-        first, _, last = (write(128) for _ in range(3))
-        assert last < first + 2048
+        first = min(write(128) for _ in range(2))
+        write(128)
+        write(128)
+        # The reply's own memory is given back a moment after it is sent.
+        wait_until(lambda: server.status_of("VmRSS") < first + 2048, "memory to stay as it was")
