@@ -32,8 +32,7 @@ native:
 dist: debian-bundle
 	@sh setup/archive.sh "$(BUILD)-debian/bundle" dist
 
-bundle:
-	@QUIET=1 sh setup/build.sh "$(BUILD)" reins $(CMAKE_FLAGS)
+bundle: program
 	@sh setup/bundle.sh "$(BUILD)/reins" "$(BUILD)/bundle"
 
 test-dist: dist model

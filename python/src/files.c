@@ -42,7 +42,6 @@ static void add_allowlist(PyObject *pairs, const reins_options *options) {
 }
 
 static void add_option(PyObject *pairs, const reins_options *options, option_id id) {
-    char digits[sizeof "-1.2345678901234567e-308"];
     option_type type = option_table[id].type;
     if (type == OPTION_TEXT || type == OPTION_LIST) {
         add_entries(pairs, options, id, 0, string_list_count(&options->texts[id]));
@@ -50,9 +49,8 @@ static void add_option(PyObject *pairs, const reins_options *options, option_id 
         add_pair(pairs, id, option_choice(id, options_int(options, id)));
     } else if (!PyErr_Occurred()) {
         char *text = PyOS_double_to_string(options->number[id], 'r', 0, 0, NULL);
-        PyOS_snprintf(digits, sizeof digits, "%s", text ? text : "");
+        add_pair(pairs, id, slice_of(text ? text : ""));
         PyMem_Free(text);
-        add_pair(pairs, id, slice_of(digits));
     }
 }
 

@@ -46,9 +46,8 @@ static const struct {
 };
 
 #define TYPE_NAMES                                                                                 \
-    "auto, none, ngram-simple, ngram-map-k, ngram-map-k4v, ngram-mod, suffix, draft, draft-mtp "   \
-    "or "                                                                                          \
-    "draft-eagle3"
+    "auto, none, ngram-simple, ngram-map-k, ngram-map-k4v, ngram-mod, suffix, draft, "             \
+    "draft-mtp or draft-eagle3"
 
 const char *draft_type_name(draft_type type) {
     return types[type].name;

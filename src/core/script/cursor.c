@@ -180,17 +180,8 @@ static int times_active(const script_cursor *self, const script_entry *entry) {
     return times;
 }
 
-void script_cursor_add_deltas(const script_cursor *self, double sums[SETTING_COUNT]) {
-    const script_entry *entry;
-    for (uint32_t i = 0; (entry = entry_at(self, i)); i++) {
-        int times = times_active(self, entry);
-        for (uint32_t d = entry->deltas.first; times > 0 && d < entry->deltas.end; d++) {
-            sums[self->script->deltas.at[d].setting] += times * self->script->deltas.at[d].amount;
-        }
-    }
-}
-
-bool script_cursor_list_deltas(const script_cursor *self, applied_delta_list *out) {
+bool script_cursor_add_deltas(const script_cursor *self, double sums[SETTING_COUNT],
+                              applied_delta_list *listed) {
     const script_entry *entry;
     for (uint32_t i = 0; (entry = entry_at(self, i)); i++) {
         int times = times_active(self, entry);
@@ -198,7 +189,8 @@ bool script_cursor_list_deltas(const script_cursor *self, applied_delta_list *ou
             applied_delta applied = {script_detail(self->script, entry->at.line),
                                      self->script->deltas.at[d]};
             applied.change.amount *= times;
-            if (!array_push(out, applied)) {
+            sums[applied.change.setting] += applied.change.amount;
+            if (listed && !array_push(listed, applied)) {
                 return false;
             }
         }

@@ -64,11 +64,10 @@ typedef struct {
 
 typedef ARRAY(applied_delta) applied_delta_list;
 
-/* Appends each of the deltas that script_cursor_add_deltas sums. */
-bool script_cursor_list_deltas(const script_cursor *self, applied_delta_list *out);
-
-/* What is in force for the token after `tokens`. */
-void script_cursor_add_deltas(const script_cursor *self, double sums[SETTING_COUNT]);
+/* What is in force for the token after `tokens`. Each delta also goes into `listed`, unless that is
+ * NULL. */
+bool script_cursor_add_deltas(const script_cursor *self, double sums[SETTING_COUNT],
+                              applied_delta_list *listed);
 bool script_cursor_adjust(script_cursor *self, const token_list *tokens, adjustment_list *out);
 
 #endif

@@ -46,8 +46,8 @@ static bool adjust(reins_generation *self, in_force *now) {
     now->phase = script_cursor_phase(self->scripts);
     self->trace.deltas.count = 0;
     FOR_EACH_SCRIPT(cursor, self) {
-        script_cursor_add_deltas(cursor, now->deltas);
-        if (self->trace.sink && !script_cursor_list_deltas(cursor, &self->trace.deltas)) {
+        if (!script_cursor_add_deltas(cursor, now->deltas,
+                                      self->trace.sink ? &self->trace.deltas : NULL)) {
             return false;
         }
         if (now->forced == REINS_NO_TOKEN &&
